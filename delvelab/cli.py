@@ -1,0 +1,63 @@
+"""The `delvelab` command, which finds its subcommands through entry points.
+
+Command modules import only click at the top, so that `--help` stays instant.
+"""
+
+from importlib.metadata import entry_points
+from typing import Any
+
+import click
+
+from delvelab import __version__
+from delvelab.errors import UserError
+
+SECTIONS = {
+    "Run a study": "demo init check simulate serve export prolific backup restore password",
+    "Analyse": "analyze fit power",
+    "Find words and write stimuli": "corpus focal generate stimuli entropy align",
+}
+
+
+class Mistake(click.ClickException):
+    exit_code = 2
+
+
+class Commands(click.Group):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.registered = entry_points(group="delvelab.commands")
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(self.registered.names)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.registered.names:
+            return None
+        command: click.Command = self.registered[cmd_name].load()
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections = {title: names.split() for title, names in SECTIONS.items()}
+        sections["Other"] = sorted(self.registered.names.difference(*sections.values()))
+        for title, names in sections.items():
+            rows = [(n, c.get_short_help_str(70)) for n in names if (c := self.get_command(ctx, n))]
+            if rows:
+                with formatter.section(title):
+                    formatter.write_dl(rows)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except UserError as error:
+            raise Mistake(str(error)) from error
+        except OSError as error:
+            if isinstance(error, BrokenPipeError):
+                raise
+            place = f"{error.filename}: " if error.filename else ""
+            raise Mistake(f"{place}{error.strerror or error}") from error
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="delvelab")
+def main() -> None:
+    """Find the words that language models overuse, and test whether people prefer them."""

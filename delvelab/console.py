@@ -1,0 +1,69 @@
+"""What commands print: results on stdout, progress on stderr. Users' text is never markup."""
+
+import shlex
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+LOG_EVERY_S = 15
+
+
+def print_table(
+    headers: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None
+) -> None:
+    """Print formatted cells, the first column to the left and the others to the right."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for place, header in enumerate(headers):
+        table.add_column(Text(header), justify="right" if place else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(str(cell)) for cell in row))
+    if title:
+        click.secho(title, bold=True)
+    Console(width=None if sys.stdout.isatty() else 200).print(table)
+    click.echo()
+
+
+@contextmanager
+def progress(description: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
+    """Yield `advance(amount)`: a bar on a terminal, an occasional line in a log."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.markup import escape
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True) as bar:
+            task = bar.add_task(escape(description), total=total)
+            yield lambda amount: bar.advance(task, amount)
+        return
+    count, logged = 0.0, time.monotonic()
+
+    def advance(amount: float) -> None:
+        nonlocal count, logged
+        count += amount
+        if time.monotonic() - logged > LOG_EVERY_S:
+            logged = time.monotonic()
+            of = f" of {total:,.0f}" if total else ""
+            click.echo(f"{description}: {count:,.0f}{of}", err=True)
+
+    yield advance
+
+
+def quoted(path: Path | str) -> str:
+    """A path as it must be typed in a suggested command."""
+    return shlex.quote(str(path))
+
+
+def done(wrote: Iterable[Path | str], then: str) -> None:
+    """End a command by saying what it wrote and what comes next."""
+    if names := [str(path) for path in wrote]:
+        click.echo(f"Wrote {', '.join(names)}")
+    click.echo(f"Next: {then}")

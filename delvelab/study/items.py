@@ -1,0 +1,114 @@
+"""items.csv: the pairs of texts, and what can be wrong with them."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from delvelab.errors import refuse
+from delvelab.study.roles import ROLES
+from delvelab.study.settings import Trials
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+COLUMNS = ("item", "role", "condition", "text_a", "text_b", "correct", "prompt")
+NEEDED = ("item", "role", "text_a", "text_b")
+ANSWERS = {"calibration": ("a", "b"), "language": ("a", "b"), "attention": ("left", "right")}
+MAX_ITEMS = 50_000
+MAX_CHARS = 30_000
+
+
+@dataclass(frozen=True)
+class Item:
+    item: str
+    role: str
+    condition: str
+    text_a: str
+    text_b: str
+    correct: str = ""
+    prompt: str = ""
+    further: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def chars(self) -> int:
+        return len(self.prompt) + len(self.text_a) + len(self.text_b)
+
+
+def read_items(path: Path, trials: Trials | None = None, spare: Sequence[Item] = ()) -> list[Item]:
+    """Read an item file, or raise one error that lists every problem in it.
+
+    With `trials`, it must also hold enough items for that design. `spare` items make up for
+    those that it lacks.
+    """
+    from delvelab.tables import read_table
+
+    table = read_table(path, optional=COLUMNS)
+    if len(table) > MAX_ITEMS:
+        refuse(str(path), [f"{len(table):,} items, where the limit is {MAX_ITEMS:,}"])
+    missing = [name for name in NEEDED if name not in table]
+    problems = [f"header: no column named {name}" for name in missing]
+    items: list[Item] = []
+    first_rows: dict[str, object] = {}
+    for row, cells in zip(table.index, table.to_dict("records"), strict=True):
+        item = _item({str(name): cell for name, cell in cells.items()})
+        problems += [f"row {row}: {text}" for name, text in _faults(item) if name not in missing]
+        if item.item and first_rows.setdefault(item.item, row) != row:
+            problems.append(f"row {row}: item {item.item} is also in row {first_rows[item.item]}")
+        items.append(item)
+    if trials and "role" not in missing:
+        lacking = Counter(trials.by_role) - Counter(item.role for item in items)
+        items += [i for i in spare if lacking[i.role] and i.item not in first_rows]
+        problems += _shortages(items, trials)
+    refuse(str(path), problems)
+    return items
+
+
+def items_table(items: Iterable[Item]) -> "pd.DataFrame":
+    """The items as items.csv holds them."""
+    import pandas as pd
+
+    rows = [{name: getattr(item, name) for name in COLUMNS} | item.further for item in items]
+    table = pd.DataFrame(rows, columns=None if rows else COLUMNS, dtype="str").fillna("")
+    return table if (table["prompt"] != "").any() else table.drop(columns="prompt")
+
+
+def _item(cells: dict[str, str]) -> Item:
+    named = {name: cells.pop(name, "") for name in COLUMNS}
+    named["role"] = named["role"].lower()
+    named["condition"] = named["condition"] or named["role"]
+    if named["condition"].lower() == named["role"]:
+        named["condition"] = named["role"]
+    named["correct"] = named["correct"].lower() if named["role"] in ANSWERS else ""
+    return Item(**named, further=cells)
+
+
+def _faults(item: Item) -> Iterator[tuple[str, str]]:
+    """Each problem of one item, with the column that it is in."""
+    for name in NEEDED:
+        if not getattr(item, name):
+            yield name, f"{name} is empty"
+    for name in COLUMNS:
+        if "\0" in getattr(item, name):
+            yield name, f"{name} holds a NUL character"
+    if item.role and item.role not in ROLES:
+        yield "role", f"role {item.role!r} is not one of {', '.join(ROLES)}"
+    if item.role in ANSWERS and item.correct not in ANSWERS[item.role]:
+        yield "correct", f"correct must be {' or '.join(ANSWERS[item.role])} for {item.role} items"
+    if item.role == "critical" and item.condition == "distractor":
+        yield "condition", "a critical item cannot be in the condition distractor"
+    if item.text_a and item.text_a == item.text_b and item.role not in ("attention", "distractor"):
+        yield "text_b", "text_a and text_b are the same"
+    if item.chars > MAX_CHARS:
+        yield "", f"the texts have {item.chars:,} characters, where the limit is {MAX_CHARS:,}"
+
+
+def _shortages(items: list[Item], trials: Trials) -> list[str]:
+    held = Counter(item.role for item in items)
+    return [
+        f"too few {role} items: the design needs {needed}, and there are {held[role]} "
+        f"(add some, or lower {role} under [trials] in study.toml)"
+        for role, needed in trials.by_role.items()
+        if held[role] < needed
+    ]

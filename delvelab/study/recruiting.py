@@ -1,0 +1,33 @@
+"""The parts of study.toml that concern Prolific."""
+
+from pydantic import Field
+
+from delvelab.study.section import Section
+
+_CODE = r"^[A-Za-z0-9_-]{0,40}$"
+
+
+class Codes(Section):
+    completed: str = Field(
+        default="", pattern=_CODE, description="Shown once every answer is stored."
+    )
+    no_consent: str = Field(
+        default="", pattern=_CODE, description="Shown to those who refuse consent."
+    )
+    incompatible_device: str = Field(
+        default="", pattern=_CODE, description="Shown on a device that `devices` leaves out."
+    )
+
+
+class Prolific(Section):
+    url: str = Field(
+        default="", description="The public https address at which the study is served."
+    )
+    minutes: int = Field(default=20, ge=1, description="How long the study takes.")
+    hourly_pay: float = Field(
+        default=15.0, gt=0, description="Pay per hour, in your workspace's currency."
+    )
+    signed_links: bool = Field(
+        default=False,
+        description="Admit only links with a valid prolific_token (Prolific's secure URL).",
+    )

@@ -1,0 +1,10 @@
+"""The roles that an item can have, and the kinds of run."""
+
+from typing import Literal, get_args
+
+ROLES = ("critical", "distractor", "calibration", "language", "attention")
+RATED = ("critical", "distractor")
+CHECKS = ("calibration", "language", "attention")
+
+RunKind = Literal["real", "preview", "test", "simulated"]
+RUN_KINDS: tuple[RunKind, ...] = get_args(RunKind)
