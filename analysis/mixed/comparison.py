@@ -1,0 +1,96 @@
+"""The likelihood-ratio test of two nested models."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from analysis.mixed.fitting import estimate
+from analysis.mixed.model import Group, Model
+from analysis.mixed.result import Fit
+from analysis.mixed.summary import p_value
+from delvelab.errors import UserError
+from delvelab.intervals import Floats
+
+
+@dataclass(frozen=True)
+class LikelihoodRatio:
+    """A chi-square test of the `larger` formula against the `smaller`."""
+
+    smaller: str
+    larger: str
+    statistic: float
+    df: int
+    p: float
+    notes: tuple[str, ...]
+
+    def __str__(self) -> str:
+        lines = [
+            f"Likelihood-ratio test: chi-square {self.statistic:.4f}, df {self.df}, "
+            f"p {p_value(self.p)}",
+            f"  smaller: {self.smaller}",
+            f"  larger:  {self.larger}",
+        ]
+        return "\n".join(lines + [f"Note: {note}" for note in self.notes])
+
+
+def likelihood_ratio(first: Fit, second: Fit) -> LikelihoodRatio:
+    """Compare two fits to the same rows, one a special case of the other, as lme4's `anova` does.
+
+    They may come in either order. Linear models are refitted by maximum likelihood first.
+    """
+    from scipy.special import chdtrc
+
+    smaller, larger = sorted((first, second), key=lambda fit: _parameters(fit.model))
+    if smaller.family != larger.family:
+        raise UserError("A logistic and a linear model cannot be compared by their likelihoods.")
+    if not np.array_equal(smaller.model.outcome, larger.model.outcome):
+        raise UserError(
+            f"The two models must have the same outcome in the same rows (they have {first.n:,} "
+            f"and {second.n:,} rows). Leave out rows with missing values before fitting either."
+        )
+    df = _parameters(larger.model) - _parameters(smaller.model)
+    if not df or not _is_nested(smaller.model, larger.model):
+        raise UserError(
+            "A likelihood-ratio test needs one model to be a simpler case of the other. "
+            f"That is not so for {first.formula} and {second.formula}."
+        )
+    notes = []
+    if _variances(smaller.model) != _variances(larger.model):
+        notes.append("A variance cannot be negative, so a test of one against 0 is conservative.")
+    if larger.family == "linear":
+        smaller, larger = (estimate(fit.model, restricted=False) for fit in (smaller, larger))
+        notes.append("Both models were refitted by maximum likelihood for this test.")
+    statistic = max(0.0, 2 * (larger.loglik - smaller.loglik))
+    p = float(chdtrc(df, statistic))
+    return LikelihoodRatio(smaller.formula, larger.formula, statistic, df, p, tuple(notes))
+
+
+def _variances(model: Model) -> int:
+    widths = [len(term.names) for group in model.groups for term in group.terms]
+    return sum(width * (width + 1) // 2 for width in widths)
+
+
+def _parameters(model: Model) -> int:
+    return len(model.fixed.names) + _variances(model)
+
+
+def _is_nested(smaller: Model, larger: Model) -> bool:
+    return _spans(larger.fixed.basis, smaller.fixed.basis) and all(
+        any(
+            _spans(wider.basis, term.basis)
+            for other in larger.groups
+            if _is_same_grouping(group, other)
+            for wider in other.terms
+        )
+        for group in smaller.groups
+        for term in group.terms
+    )
+
+
+def _is_same_grouping(one: Group, other: Group) -> bool:
+    pairs = np.unique(one.factor.codes * len(other.factor.levels) + other.factor.codes)
+    return len(pairs) == len(one.factor.levels) == len(other.factor.levels)
+
+
+def _spans(basis: Floats, rows: Floats) -> bool:
+    return np.allclose(rows @ basis.T @ basis / basis.shape[1], rows, atol=1e-6)
