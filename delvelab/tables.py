@@ -101,7 +101,7 @@ def numbers(table: pd.DataFrame, column: str, *, whole: bool = False) -> "pd.Ser
         if whole:
             cells = cells.str.replace("[.,]", "", regex=True)
         elif has_commas.any():
-            row = int(has_commas.idxmax())
+            row = marked.index[has_commas][0]
             raise UserError(
                 f"{source}, row {row}: in {column} {typed[row]!r} the comma could mark thousands "
                 "or decimals. Save the column with decimal points and no thousands separator."

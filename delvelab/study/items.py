@@ -108,7 +108,8 @@ def _shortages(items: list[Item], trials: Trials) -> list[str]:
     held = Counter(item.role for item in items)
     return [
         f"too few {role} items: the design needs {needed}, and there are {held[role]} "
-        f"(add some, or lower {role} under [trials] in study.toml)"
+        f"(add some, or lower the number of {role} trials: [trials] in study.toml, "
+        f"or init --trials {role}={held[role]})"
         for role, needed in trials.by_role.items()
         if held[role] < needed
     ]

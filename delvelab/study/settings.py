@@ -64,6 +64,9 @@ class Exclusions(Section):
 
 
 class Settings(Section):
+    id: str = Field(
+        default="", description="Ties the study to its database, so that two studies never mix."
+    )
     title: Words = Field(
         default="Comparing short texts", description="The title that participants see."
     )
@@ -89,6 +92,13 @@ class Settings(Section):
         strict=True,
         examples=[200],
         description="Stop admitting people when this many have finished or are under way.",
+    )
+    target: int | None = Field(
+        default=None,
+        ge=1,
+        strict=True,
+        examples=[150],
+        description="How many usable participants you aim for, as the dashboard shows.",
     )
     trials: Trials = Field(
         default_factory=Trials, description="How many trials of each role a participant gets."

@@ -14,3 +14,20 @@ MS_PER_CHAR = 25
 def minimum_ms(chars: Amount, speed_factor: float) -> Amount:
     """The minimum reading time of Häussler and Juzek (2017). A faster answer is too fast."""
     return speed_factor * (BASE_MS + MS_PER_CHAR * chars)
+
+
+def unaccounted_ms(shown_at: float, now: float) -> int:
+    """The time that the server has seen pass and that no earlier answer has claimed."""
+    return max(0, round((now - shown_at) * 1000))
+
+
+def reading_time(browser_ms: int | None, shown_at: float, now: float) -> tuple[int, float]:
+    """An answer's reading time in milliseconds, and when the next pair is taken to appear.
+
+    `shown_at` is the start of the first trial plus all earlier reading times. So the browser's
+    running total never passes what the server saw, yet answers that were queued and arrive
+    together each keep their own time.
+    """
+    available = unaccounted_ms(shown_at, now)
+    taken = available if browser_ms is None else min(browser_ms, available)
+    return taken, shown_at + taken / 1000

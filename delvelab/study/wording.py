@@ -19,7 +19,9 @@ class Wording(Section):
     left: Words = _text("Left", "The heading of the left text, the upper one on a phone.")
     right: Words = _text("Right", "The heading of the right text, the lower one on a phone.")
     progress: Words = _text("Pair {number} of {total}", "Progress, with {number} and {total}.")
-    keys: Words = _text("You can also press the left or right arrow key.", "Shown on desktops.")
+    arrow_keys: Words = _text(
+        "You can also press the left or right arrow key.", "Shown on desktops."
+    )
     too_fast: Words = _text(
         "That was very fast. Please read both texts before you choose.",
         "The warning after an answer that came too fast.",

@@ -1,0 +1,54 @@
+"""Create the tables."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "1"
+down_revision = None
+
+
+def _required(kind: Any, names: str) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind, nullable=False) for name in names.split()]
+
+
+def upgrade() -> None:
+    op.create_table(
+        "facts", sa.Column("name", sa.Text, primary_key=True), *_required(sa.JSON, "value")
+    )
+    op.create_table(
+        "items",
+        sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+        *_required(sa.Text, "item role condition correct"),
+        *_required(sa.Integer, "chars expected"),
+        *_required(sa.Boolean, "current"),
+        *_required(sa.Text, "prompt text_a text_b"),
+        *_required(sa.JSON, "further"),
+    )
+    op.create_table(
+        "runs",
+        sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+        *_required(sa.Text, "token participant kind device page"),
+        *_required(sa.Double, "entered_at seen_at shown_at"),
+        sa.Column("finished_at", sa.Double),
+        *(sa.Column(n, sa.Text) for n in ("prolific_pid", "study_id", "session_id", "excluded")),
+        *_required(sa.Integer, "answered"),
+        *_required(sa.Boolean, "under_way revoked"),
+        *_required(sa.JSON, "questionnaire browser demographics"),
+        *(sa.UniqueConstraint(name) for name in ("token", "participant", "prolific_pid")),
+    )
+    op.create_index("runs_under_way", "runs", ["under_way", "seen_at"])
+    op.create_table(
+        "trials",
+        sa.Column("run_id", sa.Integer, sa.ForeignKey("runs.id"), primary_key=True),
+        sa.Column("position", sa.Integer, primary_key=True),
+        sa.Column("item_id", sa.Integer, sa.ForeignKey("items.id"), nullable=False),
+        *_required(sa.Text, "left"),
+        sa.Column("choice", sa.Text),
+        *_required(sa.BigInteger, "rt_ms"),
+        sa.Column("browser_ms", sa.BigInteger),
+        *_required(sa.Integer, "tab_switches"),
+        *_required(sa.Boolean, "counted"),
+        sqlite_with_rowid=False,
+    )
