@@ -1,0 +1,1 @@
+"""Prolific, from launch to payment."""
