@@ -1,0 +1,121 @@
+"""One way to call a model, whichever back end runs it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Protocol
+
+import click
+import orjson
+
+from delvelab.console import progress
+from delvelab.errors import UserError
+from delvelab.llm.estimates import CHARS_PER_TOKEN, Estimate
+from delvelab.llm.request import UNANSWERED, Reply, Request
+from delvelab.llm.settings import Settings
+from delvelab.llm.store import Store, key_of
+
+Keep = Callable[[Mapping[str, Reply]], None]
+Advance = Callable[[float], None]
+
+
+class Backend(Protocol):
+    @property
+    def identity(self) -> dict[str, Any]:
+        """All that tells this model's replies from another's."""
+
+    def run(self, requests: Mapping[str, Request], keep: Keep, advance: Advance) -> None:
+        """Hand each reply to `keep` under its request's key, as soon as it is there."""
+
+
+class Model:
+    """A language model and the store of its replies. Get one from `open_model`."""
+
+    def __init__(self, spec: str, backend: Backend, store: Store, settings: Settings) -> None:
+        self.spec, self.backend, self.settings = spec, backend, settings
+        self._store = store
+        self._ignored: set[str] = set()
+
+    def complete(self, requests: Sequence[Request], description: str = "Writing") -> list[Reply]:
+        """A reply for each request, in order, asking only for those that are not stored.
+
+        Pass as many requests at once as you can: they run concurrently or in batches.
+        """
+        keys = self._keys(requests)
+        replies = self._find(keys)
+        missing = {
+            k: request for k, request in zip(keys, requests, strict=True) if k not in replies
+        }
+
+        def keep(arrived: Mapping[str, Reply]) -> None:
+            answered = {k: reply for k, reply in arrived.items() if reply.reason not in UNANSWERED}
+            self._store.put({key: orjson.dumps(reply) for key, reply in answered.items()})
+            replies.update(arrived)
+
+        if missing:
+            with progress(description, len(missing)) as advance:
+                self.backend.run(missing, keep, advance)
+        if new := {rule for reply in replies.values() for rule in reply.ignored} - self._ignored:
+            self._ignored |= new
+            rules = ", ".join(sorted(new))
+            click.echo(f"Warning: the server of {self.spec} does not apply {rules}.", err=True)
+        return [replies[key] for key in keys]
+
+    def stored(self, requests: Sequence[Request]) -> list[Reply | None]:
+        """Each request's stored reply, or None, without calling the model."""
+        keys = self._keys(requests)
+        return list(map(self._find(keys).get, keys))
+
+    def estimate(self, requests: Sequence[Request]) -> Estimate:
+        """What `complete` would cost, without calling the model."""
+        distinct = dict(zip(self._keys(requests), requests, strict=True))
+        stored = self._store.get(distinct)
+        missing = [request for key, request in distinct.items() if key not in stored]
+        return Estimate(
+            len(missing),
+            len(stored),
+            round(sum(map(_prompt_tokens, missing))),
+            sum(min(r.expected_tokens, r.decoding.max_tokens or 10**9) for r in missing),
+        )
+
+    def record(self) -> dict[str, Any]:
+        """The model, its revision or server, and the rules it ignored, for an output's record."""
+        ignored = {"decoding_rules_not_applied": sorted(self._ignored)}
+        return {"model": self.spec, **self.backend.identity, "seed": self.settings.seed, **ignored}
+
+    def _keys(self, requests: Sequence[Request]) -> list[str]:
+        model = key_of(self.backend.identity, self.settings.seed)
+        return [key_of(model, request) for request in requests]
+
+    def _find(self, keys: Sequence[str]) -> dict[str, Reply]:
+        found = {key: Reply(**orjson.loads(value)) for key, value in self._store.get(keys).items()}
+        return {key: replace(reply, ignored=tuple(reply.ignored)) for key, reply in found.items()}
+
+
+def open_model(spec: str, settings: Settings | None = None) -> Model:
+    """Open `hf:NAME_OR_FOLDER` or `openai:NAME`. Nothing is loaded or sent until it is needed."""
+    settings = settings or Settings()
+    kind, name = split_spec(spec)
+    store = Store(settings.store)
+    if kind == "hf":
+        from delvelab.llm.local import Local
+
+        return Model(spec, Local(name, settings), store, settings)
+    from delvelab.llm.server import Server
+
+    return Model(spec, Server(name, settings, store), store, settings)
+
+
+def split_spec(spec: str) -> tuple[str, str]:
+    kind, _, name = spec.partition(":")
+    if kind not in ("hf", "openai") or not name.strip():
+        raise UserError(
+            f"{spec!r} names no model. Write hf:NAME_OR_FOLDER for a local model, "
+            "or openai:NAME for one on OpenAI or a compatible server."
+        )
+    return kind, name.strip()
+
+
+def _prompt_tokens(request: Request) -> float:
+    if isinstance(request.prompt, str):
+        return len(request.prompt) / CHARS_PER_TOKEN
+    return sum(len(message.content) / CHARS_PER_TOKEN + 5 for message in request.prompt)

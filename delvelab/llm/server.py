@@ -1,0 +1,150 @@
+"""The `openai:` back end: OpenAI or any compatible server, through the official SDK."""
+
+import os
+import re
+import threading
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+import orjson
+
+from delvelab.errors import UserError
+from delvelab.llm.request import Reply, Request
+from delvelab.llm.settings import Settings
+from delvelab.llm.store import Store
+from delvelab.llm.wire import Dialect, endpoint, is_out_of_credit, read_failure
+
+if TYPE_CHECKING:
+    from delvelab.llm.model import Advance, Keep
+
+OPENAI_URL = "https://api.openai.com/v1"
+FAILURES_IN_A_ROW = 20
+RESUME = "The replies so far are stored: the same command carries on from there."
+
+
+class Server:
+    def __init__(self, name: str, settings: Settings, store: Store) -> None:
+        self.settings, self.store = settings, store
+        self.dialect = Dialect(name, settings.send_seed)
+        self._url = os.environ.get("OPENAI_BASE_URL", "").strip().rstrip("/") or OPENAI_URL
+        if not re.match(r"https?://[^/\s]", self._url):
+            raise UserError("OPENAI_BASE_URL must be an address such as http://localhost:8000/v1")
+        parts = urlsplit(self._url)
+        # Without any password or query, which may hold a key.
+        self.address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+        self._key = os.environ.get("OPENAI_API_KEY", "").strip()
+        self._stopping = threading.Event()
+        self._has_answered = False
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        return {"name": self.dialect.model, "server": self.address}
+
+    @cached_property
+    def client(self) -> Any:
+        import openai
+
+        if not self._key and self._url == OPENAI_URL:
+            raise UserError("Set OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own.")
+        if not re.fullmatch(r"[!-~]*", self._key):
+            raise UserError("OPENAI_API_KEY holds spaces or characters that no key has.")
+        return openai.OpenAI(
+            api_key=self._key or "none",
+            base_url=self._url,
+            max_retries=self.settings.retries,
+            http_client=openai.DefaultHttpxClient(event_hooks={"response": [self._limit_retries]}),
+        )
+
+    def run(self, requests: Mapping[str, Request], keep: "Keep", advance: "Advance") -> None:
+        self._stopping.clear()
+        if self.settings.batch_api:
+            from delvelab.llm.batch_api import run_batches
+
+            run_batches(self, requests, keep, advance)
+            return
+
+        def work(key: str) -> Reply | None:
+            if self._stopping.is_set():
+                return None
+            try:
+                reply = self._ask(key, requests[key])
+                keep({key: reply})
+            except BaseException:
+                self._stopping.set()
+                raise
+            return reply
+
+        keys, failures = list(requests), 0
+        # One request goes ahead alone: a bad key or rule then costs one failure, not dozens.
+        ahead = 0 if self._has_answered else 1
+        pool = ThreadPoolExecutor(self.settings.concurrency)
+        try:
+            for wave in (keys[:ahead], keys[ahead:]):
+                for future in as_completed([pool.submit(work, key) for key in wave]):
+                    if reply := future.result():
+                        advance(1)
+                        failures = failures + 1 if reply.reason in ("gave_up", "rejected") else 0
+                        if failures == max(FAILURES_IN_A_ROW, 2 * self.settings.concurrency):
+                            raise UserError(
+                                f"{self.address} failed {failures} requests in a row "
+                                f"({reply.detail}). {RESUME}"
+                            )
+        finally:
+            # Requests in flight are paid for, so even Ctrl-C waits for them to be stored.
+            self._stopping.set()
+            pool.shutdown(cancel_futures=True)
+
+    def failure(self, status: int, error: object) -> Reply:
+        """The reply for a request that failed, unless every other request would fail too."""
+        reply = read_failure(status, error)
+        detail = self.redacted(reply.detail)
+        if status in (401, 403) and reply.reason != "filtered":
+            # Servers quote part of a wrong key, so their words are left out.
+            raise UserError(
+                f"{self.address} did not accept OPENAI_API_KEY for {self.dialect.model} "
+                f"(status {status}). {RESUME}"
+            )
+        if is_out_of_credit(status, str(error)):
+            raise UserError(f"The account has no credit left ({detail}). {RESUME}")
+        if status in (404, 405):
+            raise UserError(
+                f"{self.address} cannot run {self.dialect.model} ({detail}). "
+                "Check the model's name, and that OPENAI_BASE_URL ends in /v1."
+            )
+        return Reply(None, reply.reason, detail)
+
+    def redacted(self, text: str) -> str:
+        text = text.replace(self._key, "[key]") if len(self._key) > 3 else text
+        return re.sub(r"\bsk-[\w*.-]+", "[key]", " ".join(text.split()))[:500]
+
+    def _ask(self, key: str, request: Request) -> Reply:
+        import openai
+
+        while True:
+            body = self.dialect.body(key, request)
+            try:
+                # The SDK's typed methods spend more time on checking than the request takes.
+                answer = self.client.post(endpoint(request), body=body, cast_to=bytes)
+                reply = self.dialect.read(request, body, orjson.loads(answer))
+            except openai.APIStatusError as error:
+                if self.dialect.adapt(body, error.status_code, error.body):
+                    continue
+                return self.failure(error.status_code, error.body)
+            except openai.APIConnectionError as error:
+                if not self._has_answered:
+                    raise UserError(f"{self.address} does not answer. Is it running?") from None
+                return Reply(None, "gave_up", error.message)
+            except orjson.JSONDecodeError:
+                return Reply(None, "gave_up", "the answer is not JSON")
+            self._has_answered = True
+            return reply
+
+    def _limit_retries(self, response: Any) -> None:
+        """The SDK would retry an empty account's 429, and go on retrying after Ctrl-C."""
+        if response.is_error:
+            response.read()
+            if self._stopping.is_set() or is_out_of_credit(response.status_code, response.text):
+                response.headers["x-should-retry"] = "false"

@@ -1,0 +1,27 @@
+"""How a model is run, as opposed to what it is asked."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+STORE_NAME = "delvelab-store.sqlite"
+DTYPES = ("float32", "bfloat16")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Where replies are stored (nowhere, without `store`), the seed, and each back end's knobs.
+
+    For `openai:`, `concurrency` requests run at once, each retried `retries` times, or all go
+    through the Batch API; the seed goes to the server only with `send_seed`. For `hf:`,
+    `batch_size`, `device` and `dtype` suit the machine unless they are set.
+    """
+
+    store: Path | None = None
+    seed: int = 42
+    send_seed: bool = False
+    concurrency: int = 64
+    retries: int = 5
+    batch_api: bool = False
+    batch_size: int | None = None
+    device: str | None = None
+    dtype: str | None = None
