@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from delvelab.errors import UserError, refuse
 from delvelab.tables import read_text
@@ -21,11 +22,7 @@ def read_prompts(defaults: Prompts, path: Path | str | None = None) -> dict[str,
     """The defaults, replaced by the file's lines of the form `name = "text with {slots}"`."""
     if path is None:
         return dict(defaults)
-    try:
-        given = tomllib.loads(read_text(Path(path)))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UserError(f'{path}: write each prompt as name = "text" ({error}).') from error
-    given = {name.lower(): template for name, template in given.items()}
+    given = read_toml(Path(path), 'each prompt as name = "text"')
     problems = []
     for name, template in given.items():
         if name not in defaults:
@@ -38,3 +35,11 @@ def read_prompts(defaults: Prompts, path: Path | str | None = None) -> dict[str,
             problems += [f"{name} has nothing to put in {{{s}}}" for s in sorted(found - wanted)]
     refuse(str(path), problems)
     return {**defaults, **given}
+
+
+def read_toml(path: Path, form: str) -> dict[str, Any]:
+    """A TOML file's entries under lower-case names. `form` tells the user what it should hold."""
+    try:
+        return {name.lower(): value for name, value in tomllib.loads(read_text(path)).items()}
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UserError(f"{path}: this is not valid TOML ({error}). Write {form}.") from error

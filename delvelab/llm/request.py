@@ -3,7 +3,17 @@
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, Self
 
-Reason = Literal["refused", "filtered", "cut_off", "empty", "too_long", "rejected", "gave_up"]
+Reason = Literal[
+    "refused",
+    "filtered",
+    "cut_off",
+    "empty",
+    "too_long",
+    "rejected",
+    "gave_up",
+    "no_summary",
+    "one_sentence",
+]
 # Outcomes that cost nothing and may go better next time, and so are never stored.
 UNANSWERED: set[Reason] = {"rejected", "gave_up"}
 
