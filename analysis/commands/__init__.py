@@ -1,0 +1,1 @@
+"""The `analyze`, `fit` and `power` commands."""
