@@ -1,0 +1,102 @@
+"""From reviewed candidates to the bank of items that a study uses."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from delvelab.errors import UserError, refuse
+from delvelab.study.items import Item, items_table
+from stimuli.balance import balance_summary, balance_table
+from stimuli.rules import length
+from stimuli.verdicts import Review
+
+DISTRACTORS = 30
+CARRIED = ["source", "model", "score_a", "score_b", "edited"]
+
+
+@dataclass(frozen=True)
+class Bank:
+    """`items` as items.csv holds them, their `balance` pair by pair, and its `summary`."""
+
+    items: pd.DataFrame
+    balance: pd.DataFrame
+    summary: pd.DataFrame
+
+
+def select_bank(
+    review: Review,
+    *,
+    critical: int = 30,
+    delve_initial: int | None = None,
+    distractors: int | None = None,
+    split: bool = True,
+) -> Bank:
+    """Choose the best of the kept pairs, no source twice, or say how many more are needed.
+
+    Forced pairs and distractors are best when they differ least in length, and matched pairs when
+    they differ most in score. With `split` and a form of "delve" among the focal words,
+    `delve_initial` of the `critical` pairs (by default half) have one in their first sentence.
+    `distractors` is 30, or none where no candidate is one.
+    """
+    pairs = review.pairs
+    refuse("Mend or reject these pairs in the review sheet", review.faults)
+    if distractors is None:
+        distractors = DISTRACTORS if (pairs["role"] == "distractor").any() else 0
+    if split and review.rules.splits_on_delve:
+        initial = critical // 2 if delve_initial is None else delve_initial
+        if initial > critical:
+            raise UserError(f"--delve-initial {initial} is more than --critical {critical}.")
+        wanted = {"delve_initial": initial, "other": critical - initial}
+    elif delve_initial:
+        raise UserError('--delve-initial needs forced pairs, split, with a form of "delve".')
+    else:
+        pairs, wanted = pairs.assign(condition=pairs["role"]), {"critical": critical}
+    kept = _best_first(pairs[pairs["status"] == "kept"], review.rules.method == "matched")
+    chosen = _chosen(kept, wanted | {"distractor": distractors}, pairs)
+    balance = balance_table(chosen, review.rules)
+    return Bank(_as_items(chosen), balance, balance_summary(balance))
+
+
+def _best_first(pairs: pd.DataFrame, by_score: bool) -> pd.DataFrame:
+    def rank(at: int) -> tuple[float, int, int]:
+        pair = records[at]
+        a, b = pair["text_a"], pair["text_b"]
+        gap = pair["score_a"] - pair["score_b"] if by_score else 0
+        gap = -gap if pair["role"] == "critical" else abs(gap)
+        return gap, abs(length(a) - length(b)), abs(len(a) - len(b))
+
+    records = pairs.to_dict("records")
+    return pairs.iloc[sorted(range(len(records)), key=rank)]
+
+
+def _chosen(kept: pd.DataFrame, wanted: dict[str, int], pairs: pd.DataFrame) -> pd.DataFrame:
+    parts: list[pd.DataFrame] = []
+    used: set[str] = set()
+    shortages = []
+    for condition, needed in wanted.items():
+        free = kept[(kept["condition"] == condition) & ~kept["source"].isin(used)]
+        parts.append(free.drop_duplicates("source").head(needed).sort_index())
+        used.update(parts[-1]["source"])
+        if (found := len(parts[-1])) < needed:
+            lost = pairs.loc[pairs["condition"] == condition, "status"].value_counts()
+            why = "".join(f", {n} {status}" for status, n in lost.items() if status != "kept")
+            shortages.append(
+                f"{condition}: {needed - found} more needed ({needed} wanted, {found} usable{why})"
+            )
+    splitting = ", --delve-initial or --no-split" if "other" in wanted else ""
+    refuse(
+        "Too few candidates. Make more with the same --out, which reuses the replies so far, "
+        f"or ask for fewer (--critical, --distractors{splitting})",
+        shortages,
+    )
+    return pd.concat(parts)
+
+
+def _as_items(chosen: pd.DataFrame) -> pd.DataFrame:
+    items = []
+    for pair in chosen.to_dict("records"):
+        further = {name: str(pair[name]) for name in CARRIED if name in pair}
+        further["edited"] = further["edited"].lower()
+        named = [pair[name] for name in ("item", "role", "condition", "text_a", "text_b")]
+        items.append(Item(*named, prompt=pair.get("prompt", ""), further=further))
+    return items_table(items)

@@ -1,0 +1,136 @@
+"""Candidate pairs with their rules and history, and the folder that holds them."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import orjson
+import pandas as pd
+
+from delvelab.errors import UserError, refuse
+from delvelab.llm import Reply
+from delvelab.outputs import Record, whole_folder, write_json
+from delvelab.study.roles import RATED
+from delvelab.tables import numbers, read_table, write_csv
+from delvelab.wordlists import read_words
+from stimuli.rules import Rules
+from stimuli.weights import Weights
+
+PAIRS = "candidates.csv"
+RULES = "rules.json"
+ATTEMPTS = "attempts.jsonl"
+COLUMNS = ["item", "role", "source", "text_a", "text_b"]
+SCORES = ["score_a", "score_b"]
+MAX_PAIRS = 50_000
+TOKENS_PER_WORD = 1.4
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Pairs to review and select from, made by either method.
+
+    `pairs` has `item, role, source, text_a, text_b` and how each text came about. `attempts` has
+    every text that was tried, with its `fault` if it was of no use. Matched pairs keep their
+    `weights`, by which edits are scored again.
+    """
+
+    pairs: pd.DataFrame
+    rules: Rules
+    attempts: pd.DataFrame = field(default_factory=pd.DataFrame)
+    weights: Weights | None = None
+
+
+def attempt(
+    source: str, step: str, prompt: str, reply: Reply, text: str, faults: Sequence[str] = ()
+) -> dict[str, Any]:
+    """A row of `attempts`: what was asked, the reply, the text made of it, and what is wrong."""
+    fault = f"no text: {reply.reason}" if reply.reason else "; ".join(faults)
+    said = reply.text or reply.detail
+    asked = {"source": source, "step": step, "prompt": prompt}
+    return asked | {"reply": said, "text": text, "fault": fault}
+
+
+def pairs_table(rows: Iterable[dict[str, Any]], columns: Sequence[str] = ()) -> pd.DataFrame:
+    """Pairs as a table, critical ones first, named c001, c002, ... and d001, d002, ..."""
+    table = pd.DataFrame(list(rows))
+    table = table.reindex(columns=list(dict.fromkeys([*COLUMNS, *columns, *table])))
+    table = table.sort_values("role", kind="stable", ignore_index=True)
+    places = table.groupby("role").cumcount() + 1
+    table["item"] = [f"{role[0]}{n:03}" for role, n in zip(table["role"], places, strict=True)]
+    return table
+
+
+def pair_keys(pairs: pd.DataFrame) -> list[str]:
+    """A name for each pair that follows from its texts, so a verdict never lands on another."""
+    texts = pairs[["source", "text_a", "text_b"]].to_numpy().tolist()
+    return [f"k{hashlib.sha256(orjson.dumps(pair)).hexdigest()[:12]}" for pair in texts]
+
+
+def write_candidates(candidates: Candidates, folder: Path, record: Record) -> None:
+    """Write a folder for `review` and `select`. Review sheets already there stay as they are."""
+    with whole_folder(folder, record) as draft:
+        write_csv(candidates.pairs, draft / PAIRS)
+        rules = {name: getattr(candidates.rules, name) for name in Rules.__dataclass_fields__}
+        write_json({"rules": rules, "weights": candidates.weights}, draft / RULES)
+        candidates.attempts.to_json(
+            draft / ATTEMPTS, orient="records", lines=True, force_ascii=False
+        )
+
+
+def read_candidates(path: Path | str, words: Iterable[str] | None = None) -> Candidates:
+    """Read the folder that `build` or `match` wrote, or any table with `text_a` and `text_b`.
+
+    A table has no rules of its own: the `text_a` of a critical pair must hold one of the focal
+    `words` (by default the paper's 21), and no other text may.
+    """
+    path = _home(Path(path))
+    if not path.is_dir():
+        rules = Rules("forced", tuple(words or read_words()), prose=False)
+        return Candidates(_read_pairs(path), rules)
+    if not (path / RULES).exists():
+        raise UserError(f"{path}: no {RULES} here. Give the --out of `stimuli build` or `match`.")
+    if words is not None:
+        raise UserError(f"{path} has its own focal words. --words is for a table of pairs.")
+    try:
+        stored = orjson.loads((path / RULES).read_bytes())
+        lists = {name: tuple(stored["rules"][name]) for name in ("focal", "blocked")}
+        rules = Rules(**stored["rules"] | lists)
+        weights = Weights(**stored["weights"]) if stored["weights"] else None
+    except (ValueError, KeyError, TypeError) as error:
+        raise UserError(f"{path / RULES} is damaged. Run the command that wrote it.") from error
+    return Candidates(_read_pairs(path / PAIRS, SCORES if weights else []), rules, weights=weights)
+
+
+def review_folder(path: Path) -> Path:
+    """Where the review of these candidates is kept, unless the user names a place."""
+    home = _home(path)
+    return home if home.is_dir() else home.with_name(f"{home.stem}-review")
+
+
+def _home(path: Path) -> Path:
+    return path.parent if path.name == PAIRS and path.with_name(RULES).exists() else path
+
+
+def _read_pairs(path: Path, scores: Iterable[str] = ()) -> pd.DataFrame:
+    pairs = read_table(path, ["text_a", "text_b", *scores], ["item", "role", "source"])
+    if len(pairs) > MAX_PAIRS:
+        raise UserError(f"{path}: {len(pairs):,} pairs, where the limit is {MAX_PAIRS:,}.")
+    for name in scores:
+        pairs[name] = numbers(pairs, name)
+    pairs["role"] = pairs["role"].str.lower() if "role" in pairs else "critical"
+    if "item" not in pairs:
+        pairs["item"] = [str(place) for place in range(1, len(pairs) + 1)]
+    # A pair of unknown source shares it with no other.
+    known = pairs["source"] != "" if "source" in pairs else pd.Series(False, pairs.index)
+    pairs["source"] = pairs.get("source", pairs["item"]).where(known, pairs["item"])
+    items, roles = pairs["item"], pairs["role"]
+    problems = [f"row {row}: item is empty" for row in pairs.index[items == ""]]
+    problems += [f"row {r}: item {i} is listed twice" for r, i in items[items.duplicated()].items()]
+    problems += [
+        f"row {row}: role {role!r} is not critical or distractor"
+        for row, role in roles[~roles.isin(RATED)].items()
+    ]
+    refuse(str(path), problems)
+    return pairs

@@ -1,0 +1,139 @@
+"""`stimuli review` and `stimuli select`."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from delvelab.console import done, print_table, quoted
+from delvelab.errors import UserError
+from delvelab.options import COUNT, EXISTING, EXISTING_FILE, FILE, FOLDER
+
+if TYPE_CHECKING:
+    from stimuli.bank import Bank
+    from stimuli.candidates import Candidates
+    from stimuli.verdicts import Review
+
+candidates_argument = click.argument("path", metavar="CANDIDATES", type=EXISTING)
+review_option = click.option(
+    "--review",
+    "folder",
+    type=FOLDER,
+    help="Folder of the page and sheets.  [default: CANDIDATES, or NAME-review beside a table]",
+)
+words_option = click.option(
+    "--words", type=EXISTING_FILE, help="Focal words of a table of pairs.  [default: the paper's]"
+)
+
+
+@click.command()
+@candidates_argument
+@review_option
+@words_option
+def review(path: Path, folder: Path | None, words: Path | None) -> None:
+    """Write a page of the pairs, and a sheet in which to reject or edit them.
+
+    CANDIDATES is the folder of build or match, or any table with text_a and text_b. Run this again
+    to check your edits: the page is renewed, and a sheet is never overwritten.
+    """
+    from stimuli.reviewing import tally, write_review
+
+    candidates, home = _open(path, folder, words)
+    result, wrote = write_review(candidates, home)
+    shown = ["kept", "rejected", "faulty", "edited"]
+    counts = tally(result).items()
+    print_table(["condition", *shown], [[name, *map(n.get, shown)] for name, n in counts])
+    _warn(result)
+    for fault in result.faults:
+        click.echo(f"Faulty: {fault}")
+    given = "".join(f" --{n} {quoted(v)}" for n, v in [("review", folder), ("words", words)] if v)
+    sheets = " or ".join(map(str, result.sheets))
+    done(
+        wrote,
+        f"read the page, reject or edit pairs in {sheets}, then: "
+        f"delvelab stimuli select {quoted(path)}{given} --out items.csv",
+    )
+
+
+@click.command()
+@candidates_argument
+@click.option("--out", type=FILE, required=True, help="The items.csv to write.")
+@click.option("--critical", type=COUNT, default=30, show_default=True, help="Critical pairs.")
+@click.option(
+    "--delve-initial",
+    type=click.IntRange(min=0),
+    help='How many of them have "delve" in the first sentence.  [default: half]',
+)
+@click.option("--split/--no-split", default=True, help="Tell delve-initial pairs from others.")
+@click.option(
+    "--distractors",
+    type=click.IntRange(min=0),
+    help="Distractors.  [default: 30, or 0 if no candidate is one]",
+)
+@review_option
+@words_option
+def select(path: Path, out: Path, folder: Path | None, words: Path | None, **sizes: Any) -> None:
+    """Choose the bank from reviewed candidates, and show its balance.
+
+    Forced pairs are chosen for the least difference in length, and matched pairs for the greatest
+    in score. The balance of each pair goes to NAME.balance.csv beside --out.
+    """
+    from delvelab.outputs import Record, whole_file
+    from delvelab.tables import write_csv
+    from stimuli.bank import select_bank
+    from stimuli.candidates import PAIRS, RULES
+    from stimuli.verdicts import read_review
+
+    if out.suffix.lower() != ".csv":
+        raise UserError(f"--out {out}: the bank is CSV, so its name must end in .csv.")
+    candidates, home = _open(path, folder, words)
+    result = read_review(candidates, home)
+    if folder and not result.sheets:
+        raise UserError(f"{folder} holds no review sheet.")
+    _warn(result)
+    bank = select_bank(result, **sizes)
+    read = [path / PAIRS, path / RULES] if path.is_dir() else [path]
+    record = Record("stimuli select", [*read, *result.sheets, *filter(None, [words])], sizes)
+    balance = out.with_suffix(".balance.csv")
+    with whole_file(out, record) as items_draft, whole_file(balance) as balance_draft:
+        write_csv(bank.items, items_draft)
+        write_csv(bank.balance, balance_draft)
+    _print_balance(bank)
+    if not result.sheets:
+        click.echo("No review sheet was found, so these pairs are unreviewed.")
+    done([out, balance], f"delvelab init STUDY --items {quoted(out)}")
+
+
+def _open(path: Path, folder: Path | None, words: Path | None) -> tuple["Candidates", Path]:
+    from stimuli.candidates import read_candidates, review_folder
+    from stimuli.sources import read_vocabulary
+
+    focal = read_vocabulary(words).focal if words else None
+    return read_candidates(path, focal), folder or review_folder(path)
+
+
+def _warn(result: "Review") -> None:
+    if strays := result.strays:
+        rows = "; ".join(strays[:5]) + ("; ..." if len(strays) > 5 else "")
+        click.echo(f"Warning: marked rows whose pair is no candidate now: {rows}", err=True)
+    if new := (result.pairs["status"] == "unreviewed").sum():
+        click.echo(
+            f"Warning: pairs newer than the review are left out ({new}). "
+            "`delvelab stimuli review` writes a sheet for them.",
+            err=True,
+        )
+
+
+def _print_balance(bank: "Bank") -> None:
+    for (condition, pairs), rows in bank.summary.groupby(["condition", "pairs"], sort=False):
+        figures = rows.drop(columns=["condition", "pairs"]).to_numpy()
+        print_table(
+            ["measure", "text a", "text b", "a − b", "sd", "largest"],
+            [[name, *("" if math.isnan(x) else f"{x:.2f}" for x in row)] for name, *row in figures],
+            f"{condition}: {pairs}",
+        )
+    lone = bank.balance[(bank.balance["only_in_a"] != "") | (bank.balance["only_in_b"] != "")]
+    if len(lone):
+        rows_shown = lone[["item", "only_in_a", "only_in_b"]].to_numpy().tolist()
+        print_table(["item", "only in a", "only in b"], rows_shown, "Numbers in one text only")

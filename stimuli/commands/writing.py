@@ -1,0 +1,266 @@
+"""`stimuli build` and `stimuli match`."""
+
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from delvelab import options
+from delvelab.console import done, print_table, quoted
+from delvelab.corpus.spans import SPAN
+from delvelab.errors import UserError
+from delvelab.llm import options as llm_options
+from delvelab.options import COUNT, EXISTING, EXISTING_FILE, FOLDER
+
+if TYPE_CHECKING:
+    from delvelab.llm import Decoding, Settings
+    from delvelab.outputs import Record
+    from stimuli.candidates import Candidates
+
+Span = tuple[int, int]
+
+out_option = click.option("--out", type=FOLDER, required=True, help="Folder for the candidates.")
+years_option = click.option("--years", type=SPAN, metavar="A-B", help="Years of the sources.")
+
+
+def count_option(name: str, default: int, text: str, least: int = 1) -> Callable[..., Any]:
+    kind = click.IntRange(min=least)
+    return click.option(name, type=kind, default=default, show_default=True, help=text)
+
+
+@click.command()
+@click.argument("texts", type=EXISTING)
+@out_option
+@llm_options.model
+@click.option(
+    "--words",
+    type=EXISTING_FILE,
+    help="Focal words: a list, or a table from `focal select` or `align`.  [default: the paper's]",
+)
+@click.option("--top", type=COUNT, help="Use only the first words.  [default: all; 21 of align's]")
+@click.option(
+    "--block",
+    type=EXISTING_FILE,
+    help="Overuse list whose next 21 words plain texts avoid.  [default: the focal inflections]",
+)
+@count_option("--critical", 200, "Sources for critical pairs.")
+@count_option("--distractors", 50, "Sources for distractors.", least=0)
+@click.option(
+    "--source-words",
+    type=SPAN,
+    default="70-100",
+    show_default=True,
+    metavar="MIN-MAX",
+    help="Length of the sources.",
+)
+@years_option
+@count_option("--ask", 4, "Focal words in each prompt.")
+@count_option("--need", 3, "Distinct focal words that a focal text must hold.")
+@count_option("--tries", 10, "Most replies for one text.")
+@count_option("--length", 100, "Words asked for.")
+@click.option(
+    "--accept", type=SPAN, metavar="MIN-MAX", help="Words accepted.  [default: --length ± 50%]"
+)
+@llm_options.prompts
+@llm_options.decoding
+@llm_options.dry_run
+@options.seed
+@llm_options.settings
+def build(
+    texts: Path,
+    out: Path,
+    spec: str,
+    words: Path | None,
+    top: int | None,
+    block: Path | None,
+    critical: int,
+    distractors: int,
+    source_words: Span,
+    years: Span | None,
+    prompts_file: Path | None,
+    decoding: "Decoding",
+    dry_run: bool,
+    seed: int,
+    settings: "Settings",
+    **counts: Any,
+) -> None:
+    """Have a model write pairs with and without focal words.
+
+    This is the forced method. Each of the TEXTS drawn is summarised, and the summary rewritten
+    until one version holds the focal words and the other none. Distractors are two plain versions.
+    """
+    from delvelab.llm import open_model, print_estimates, read_prompts
+    from delvelab.outputs import Record
+    from delvelab.texts import read_texts
+    from stimuli.forced import FORCED_PROMPTS, Forcing, build_pairs, estimate_build
+    from stimuli.sources import draw_sources, read_vocabulary
+
+    vocabulary, forcing = read_vocabulary(words, block, top), Forcing(**counts)
+    prompts = read_prompts(FORCED_PROMPTS, prompts_file)
+    drawing: dict[str, Any] = {"words": source_words, "years": years, "seed": seed}
+    sources = draw_sources(read_texts(texts), critical, distractors, **drawing)
+    model = open_model(spec, settings)
+    if dry_run:
+        print_estimates(estimate_build(sources, model, vocabulary, forcing, prompts, decoding))
+        return
+    candidates = build_pairs(sources, model, vocabulary, forcing, prompts, decoding)
+    asked = {"critical": critical, "distractor": distractors}
+    used = {"sources": asked | drawing, "forcing": forcing, "prompts": prompts}
+    record = Record(
+        "stimuli",
+        filter(None, [texts, words, block, prompts_file]),
+        {"method": "forced", **used, "decoding": decoding, **model.record()},
+    )
+    advice = "Try a larger model, more --tries, a lower --need or a wider --accept."
+    _finish(candidates, asked, out, record, advice)
+
+
+@click.command()
+@click.argument("texts", type=EXISTING)
+@out_option
+@click.option(
+    "--weights",
+    "weights_file",
+    type=EXISTING_FILE,
+    required=True,
+    help="Table of words' weights, such as that of `focal overuse` or `align`.",
+)
+@click.option(
+    "--weight-column",
+    metavar="NAME",
+    help="[default: weight, tps, increase_pct, change (%) or las_instruct]",
+)
+@click.option(
+    "--tokenizer",
+    type=click.Choice(["words", "paper"]),
+    default="words",
+    show_default=True,
+    help="The one that made weights per word.",
+)
+@click.option(
+    "--spacy",
+    "pipeline",
+    default="en_core_web_sm",
+    show_default=True,
+    help="The pipeline for weights per lemma_UPOS.",
+)
+@click.option(
+    "--avoid", type=EXISTING_FILE, help="Words that no text may hold.  [default: the paper's 21]"
+)
+@click.option("--avoid-none", is_flag=True, help="Allow every word.")
+@count_option("--length", 100, "Words asked for.")
+@click.option(
+    "--accept", type=SPAN, metavar="MIN-MAX", help="Words accepted.  [default: --length ± 10%]"
+)
+@count_option("--length-gap", 2, "Most words by which a pair's texts differ.", least=0)
+@count_option("--distractors", 0, "Sources for distractors, which score alike.", least=0)
+@llm_options.optional_model
+@count_option("--critical", 50, "With --model: sources for critical pairs.")
+@count_option("--variants", 500, "With --model: variants of each source.", least=2)
+@click.option("--source-words", type=SPAN, metavar="MIN-MAX", help="Length of the sources.")
+@years_option
+@llm_options.prompts
+@llm_options.decoding
+@llm_options.dry_run
+@options.seed
+@llm_options.settings
+def match(
+    texts: Path,
+    out: Path,
+    weights_file: Path,
+    weight_column: str | None,
+    avoid: Path | None,
+    avoid_none: bool,
+    length: int,
+    accept: Span | None,
+    length_gap: int,
+    distractors: int,
+    spec: str | None,
+    critical: int,
+    variants: int,
+    source_words: Span | None,
+    years: Span | None,
+    prompts_file: Path | None,
+    decoding: "Decoding",
+    dry_run: bool,
+    seed: int,
+    settings: "Settings",
+    **cutting: Any,
+) -> None:
+    """Pair free variants that score high and low on a table of weights.
+
+    This is the matched method, which forces no word. With --model, variants of the TEXTS are
+    written from their keywords. Without, TEXTS is a table of variants with source and text.
+    """
+    from delvelab.llm import open_model, print_estimates, read_prompts
+    from delvelab.outputs import Record
+    from delvelab.tagging import describe
+    from delvelab.texts import read_texts
+    from stimuli import variants as writing
+    from stimuli.matched import match_pairs
+    from stimuli.sources import draw_sources, read_vocabulary
+    from stimuli.weights import read_weights
+
+    weights = read_weights(weights_file, weight_column, **cutting)
+    matching: dict[str, Any] = {
+        "avoid": () if avoid_none else read_vocabulary(avoid).focal,
+        "accept": accept or (round(length * 0.9), round(length * 1.1)),
+        "length_gap": length_gap,
+        "distractors": distractors,
+        "seed": seed,
+    }
+    # A missing pipeline must show before the variants are paid for.
+    tagger = describe(weights.pipeline) if weights.are_tagged else weights.tokenizer
+    used = {"method": "matched", **matching, "weight_column": weight_column, "tokens": tagger}
+    if spec:
+        prompts = read_prompts(writing.MATCHED_PROMPTS, prompts_file)
+        drawing: dict[str, Any] = {"words": source_words, "years": years, "seed": seed}
+        sources = draw_sources(read_texts(texts), critical, distractors, **drawing)
+        model = open_model(spec, settings)
+        order = (sources, model, variants, length, prompts, decoding)
+        if dry_run:
+            print_estimates(writing.estimate_variants(*order))
+            return
+        table = writing.write_variants(*order)
+        used |= {"sources": {"critical": critical, **drawing}, "variants": variants}
+        used |= {"prompts": prompts, "decoding": decoding, **model.record()}
+    else:
+        _refuse_without_a_model("critical", "variants", "source_words", "years", "dry_run")
+        table = writing.read_variants(texts)
+    candidates = match_pairs(table, weights, **matching)
+    record = Record("stimuli", filter(None, [texts, weights_file, avoid, prompts_file]), used)
+    asked = {"critical": max(table["source"].nunique() - distractors, 0), "distractor": distractors}
+    advice = "Try more variants, a wider --accept or --length-gap, or weights for more words."
+    _finish(candidates, asked, out, record, advice)
+
+
+def _refuse_without_a_model(*names: str) -> None:
+    context = click.get_current_context()
+    for name in names:
+        if context.get_parameter_source(name) is not click.core.ParameterSource.DEFAULT:
+            raise UserError(f"--{name.replace('_', '-')} applies only with --model.")
+
+
+def _finish(
+    candidates: "Candidates", asked: dict[str, int], out: Path, record: "Record", advice: str
+) -> None:
+    from stimuli.candidates import ATTEMPTS, PAIRS, write_candidates
+
+    tried, made = candidates.attempts["fault"], Counter(candidates.pairs["role"])
+    kinds = Counter(
+        fault.split(":")[0] for faults in tried for fault in faults.split("; ") if fault
+    )
+    if kinds:
+        title = f"{(tried != '').sum():,} of {len(tried):,} texts were of no use"
+        print_table(
+            ["fault", "texts"], [(kind, f"{n:,}") for kind, n in kinds.most_common()], title
+        )
+    print_table(["role", "sources", "pairs"], [(r, n, made[r]) for r, n in asked.items() if n])
+    if not made["critical"] and (out / PAIRS).exists():
+        raise UserError(f"No critical pair came of it, so {out} stays as it was. {advice}")
+    write_candidates(candidates, out, record)
+    if not made["critical"]:
+        raise UserError(f"No critical pair came of it; {out / ATTEMPTS} has each text. {advice}")
+    done([out / PAIRS, out / ATTEMPTS], f"delvelab stimuli review {quoted(out)}")

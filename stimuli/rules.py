@@ -1,0 +1,132 @@
+"""What a text must satisfy, whether a model wrote it or a reviewer edited it."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from delvelab.text import Match, find_words, sentences
+from stimuli.cleaning import is_finished
+
+DELVE = ("delve", "delves", "delved", "delving")
+_QUOTED_WORD = re.compile(r"""["'“‘](\w+)[,.]?["'”’](?!\w)""")
+_ABOUT_THE_TASK = re.compile(r"(?i)\b\d+-word (?:abstract|summary)|\bsentence \d must\b")
+
+
+def length(text: str) -> int:
+    """A text's length in words, as a word processor counts them."""
+    return len(text.split())
+
+
+def is_delve_initial(text: str) -> bool:
+    """Whether a form of "delve" is in the text's first sentence."""
+    return any(find_words(first, DELVE) for first in sentences(text)[:1])
+
+
+def inflections(word: str) -> set[str]:
+    """The regular English forms that may share a stem with a word, the word among them.
+
+    Spelling alone cannot tell "boast" from "boaste", so some are no words. Those match nothing.
+    """
+    stems = {word}
+    if len(stem := re.sub(r"(?:ing|ed|es|(?<![siu])s)$", "", word)) >= 3 and stem != word:
+        stems = {stem, f"{stem}e", re.sub(r"(.)\1$", r"\1", stem), re.sub(r"i$", "y", stem)}
+    return {word}.union(*map(forms, stems))
+
+
+def forms(lemma: str) -> set[str]:
+    """A lemma with its regular English plural, third person, past and -ing forms."""
+    if re.search(r"[^aeiou]y$", lemma):
+        return {lemma, f"{lemma[:-1]}ies", f"{lemma[:-1]}ied", f"{lemma}ing"}
+    stems = {lemma.removesuffix("e")}
+    if re.search(r"[^aeiou][aeiou][bdglmnprt]$", lemma):
+        stems.add(lemma + lemma[-1])
+    plural = f"{lemma}es" if re.search(r"(?:[sxz]|[cs]h)$", lemma) else f"{lemma}s"
+    return {lemma, plural, *(stem + ending for stem in stems for ending in ("ed", "ing"))}
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The checks on a set of candidates, kept beside them so that edits meet the same ones.
+
+    The focal text of a critical pair needs `needed` distinct `focal` words, in any inflection if
+    they are `lemmas`. Every other text, and both texts of a matched pair, may hold neither a focal
+    nor a `blocked` word. `prose` must also end on a full sentence and repeat none.
+    """
+
+    method: Literal["forced", "matched"]
+    focal: tuple[str, ...]
+    blocked: tuple[str, ...] = ()
+    needed: int = 1
+    lemmas: bool = False
+    min_words: int = 1
+    max_words: int = 10_000
+    max_length_gap: int | None = None
+    prose: bool = True
+
+    @cached_property
+    def _focal_forms(self) -> dict[str, str]:
+        inflected = {form: w for w in self.focal for form in forms(w)} if self.lemmas else {}
+        return inflected | {word: word for word in self.focal}
+
+    @property
+    def splits_on_delve(self) -> bool:
+        """Whether pairs fall into delve-initial ones and others."""
+        return self.method == "forced" and any(word in DELVE for word in self.focal)
+
+    def find_focal(self, text: str) -> list[Match]:
+        """Every occurrence of a focal word."""
+        found = find_words(text, self._focal_forms)
+        return [match._replace(word=self._focal_forms[match.word]) for match in found]
+
+    def focal_in(self, text: str) -> list[str]:
+        """The distinct focal words of a text."""
+        return list(dict.fromkeys(match.word for match in self.find_focal(text)))
+
+    def blocked_in(self, text: str) -> list[str]:
+        """The distinct words of a text that a plain one may not hold."""
+        found = find_words(text, (*self._focal_forms, *self.blocked))
+        return list(dict.fromkeys(match.word for match in found))
+
+    def length_faults(self, text: str) -> list[str]:
+        """What is wrong with a text's length."""
+        if (count := length(text)) < self.min_words:
+            return [f"too short: {count} words, under {self.min_words}"]
+        return [f"too long: {count} words, over {self.max_words}"] if count > self.max_words else []
+
+    def form_faults(self, text: str) -> list[str]:
+        """What is wrong with a text, whichever side it is on."""
+        faults = self.length_faults(text)
+        if not (text and self.prose):
+            return faults
+        if not is_finished(text):
+            faults.append("unfinished: it stops within a sentence")
+        if any(times > 1 and length(s) > 3 for s, times in Counter(sentences(text)).items()):
+            faults.append("repetition: a sentence occurs twice")
+        if about := _ABOUT_THE_TASK.search(text):
+            faults.append(f"talk of the task: {about[0]}")
+        if quoted := self.focal_in(" ".join(_QUOTED_WORD.findall(text))):
+            faults.append(f"talk of the task: {quoted[0]} is in quotation marks")
+        return faults
+
+    def faults(self, text: str, is_focal: bool) -> list[str]:
+        """Everything wrong with a focal or a plain text, each as `kind: detail`."""
+        faults = self.form_faults(text)
+        if is_focal and (held := len(self.focal_in(text))) < self.needed:
+            faults.append(f"too few focal words: it has {held} and needs {self.needed}")
+        if not is_focal and (found := self.blocked_in(text)):
+            faults.append(f"block words: {', '.join(found)}")
+        return faults
+
+    def pair_faults(self, role: str, text_a: str, text_b: str) -> list[str]:
+        """Everything wrong with a pair."""
+        is_focal = role == "critical" and self.method == "forced"
+        faults = [f"text_a, {fault}" for fault in self.faults(text_a, is_focal)]
+        faults += [f"text_b, {fault}" for fault in self.faults(text_b, False)]
+        gap = abs(length(text_a) - length(text_b))
+        if self.max_length_gap is not None and gap > self.max_length_gap:
+            faults.append(f"the lengths differ by {gap} words, over {self.max_length_gap}")
+        if text_a == text_b:
+            faults.append("the two texts are the same")
+        return faults

@@ -1,0 +1,94 @@
+"""Words' weights from any table, and the score of a text as their sum."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from delvelab.errors import UserError, refuse
+from delvelab.tables import booleans, numbers, read_table
+from delvelab.tagging import PIPELINE, tag
+from delvelab.text import Tokenizer, tokenize
+
+PERCENTAGES = ("increase_pct", "change (%)")
+USUAL_COLUMNS = ("weight", "tps", *PERCENTAGES, "las_instruct")
+TAGGED = r"(.+)_(ADJ|ADP|ADV|AUX|CCONJ|DET|INTJ|NOUN|NUM|PART|PRON|PROPN|PUNCT|SCONJ|SYM|VERB|X)"
+HEAVIEST = 5
+
+
+@dataclass(frozen=True)
+class Weights:
+    """A weight for each word or `lemma_UPOS`, and how a text is cut into those. Others weigh 0."""
+
+    of: dict[str, float]
+    tokenizer: Tokenizer = "words"
+    pipeline: str = PIPELINE
+
+    @property
+    def are_tagged(self) -> bool:
+        """Whether the weights are per `lemma_UPOS`, so that scoring needs spaCy."""
+        return 2 * sum(bool(re.fullmatch(TAGGED, word)) for word in self.of) > len(self.of)
+
+    def score(self, texts: Sequence[str], store: Path | None = None) -> pd.DataFrame:
+        """Each text's `score`, and its `heaviest` words as it spells them."""
+        if self.are_tagged:
+            tokens = tag(texts, self.pipeline, store=store)[["document", "form", "word"]]
+        else:
+            cut = pd.Series([tokenize(text, self.tokenizer) for text in texts]).explode().dropna()
+            tokens = pd.DataFrame({"document": cut.index, "form": cut.array, "word": cut.array})
+        tokens["weight"] = tokens["word"].astype("category").map(self.of).astype(float).fillna(0)
+        scores = np.bincount(tokens["document"].astype(int), tokens["weight"], len(texts))
+        heavy = tokens[tokens["weight"] > 0].sort_values("weight", ascending=False, kind="stable")
+        heavy = heavy.drop_duplicates(["document", "form"]).groupby("document").head(HEAVIEST)
+        named: list[list[str]] = [[] for _ in texts]
+        for document, form in zip(heavy["document"], heavy["form"], strict=True):
+            named[document].append(form)
+        return pd.DataFrame({"score": scores.round(9), "heaviest": map(" ".join, named)})
+
+
+def read_weights(
+    path: Path | str,
+    column: str | None = None,
+    *,
+    tokenizer: Tokenizer = "words",
+    pipeline: str = PIPELINE,
+) -> Weights:
+    """Read weights from a table with a `word` column, holding words or `lemma_UPOS`.
+
+    Without `column`, the first of `weight`, `tps`, `increase_pct`, `change (%)` and `las_instruct`
+    is used. A percentage is divided by 1000. It and `tps` count only above 0; any other column
+    counts as it stands. Where there is a `significant` column, other rows weigh 0.
+    """
+    usual = [name for name in USUAL_COLUMNS if name != (column or "").lower()]
+    table = read_table(path, ["word", *([column] if column else [])], [*usual, "significant"])
+    column = column or next((name for name in USUAL_COLUMNS if name in table), None)
+    if column is None:
+        raise UserError(
+            f"{path}: no column named {', '.join(USUAL_COLUMNS)}. "
+            f"Name the one that holds the weights with --weight-column: {', '.join(table)}."
+        )
+    values = numbers(table, column).fillna(0)
+    if column.lower() in PERCENTAGES:
+        values /= 1000
+    if column.lower() in ("tps", *PERCENTAGES):
+        values = values.clip(lower=0)
+    if "significant" in table:
+        values = values.where(booleans(table, "significant").fillna(False), 0)
+    typed = table["word"]
+    twice = typed[typed.duplicated() & (typed != "")]
+    problems = [f"row {row}: {word} is listed twice" for row, word in twice.items()]
+    problems += [f"row {row}: {column} is infinite" for row in table.index[np.isinf(values)]]
+    refuse(str(path), problems)
+    of: dict[str, float] = {}
+    for word, value in zip(typed, values, strict=True):
+        tagged = re.fullmatch(TAGGED, word)
+        key = f"{tagged[1].lower()}_{tagged[2]}" if tagged else word.lower()
+        # Texts are lower-cased, so of "Slow_ADJ" and "slow_ADJ" the second speaks for both.
+        if word and (key == word or key not in of):
+            of[key] = value
+    if not any(of.values()):
+        raise UserError(f"{path}: no word has a weight in {column}, or none is significant.")
+    return Weights({word: value for word, value in of.items() if value}, tokenizer, pipeline)
