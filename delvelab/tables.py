@@ -140,6 +140,8 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     safe = table.copy()
     for name in table.select_dtypes(["object", "string", "category"]):
         safe[name] = _guarded(table[name].astype("str"))
+    for name in table.select_dtypes(["bool", "boolean"]):
+        safe[name] = table[name].map({True: "true", False: "false"})
     safe.columns = pd.Index(_guarded(pd.Series(table.columns, dtype="str")))
     safe.to_csv(path, index=False, encoding="utf-8-sig", lineterminator="\r\n")
 

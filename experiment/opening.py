@@ -71,7 +71,11 @@ def refuse_stranded_data(folder: Path, database: Database) -> None:
 
 
 def _has_participants(connection: sa.Connection) -> bool:
-    return bool(connection.scalar(sa.select(runs.c.id).where(COUNTS, runs.c.shown_at > 0).limit(1)))
+    return bool(
+        connection.scalar(
+            sa.select(runs.c.id).where(COUNTS, runs.c.page.not_in(["consent", "declined"])).limit(1)
+        )
+    )
 
 
 def _as_served(study: Study) -> dict[str, Any]:

@@ -76,11 +76,10 @@ def design_faults(settings: Settings, items: list[Item]) -> Iterator[str]:
             "trials, so everyone would be excluded"
         )
     lengths = [item.chars for item in items if item.role == "critical"]
-    # Four times the default is the full reading time; far beyond it no reader is slow enough.
-    if rules.speed_factor > 10 or minimum_ms(min(lengths, default=0), rules.speed_factor) > (
-        IDLE_S * 1000
-    ):
-        yield f"exclusions.speed_factor is {rules.speed_factor:g}, so every answer would be too fast"
+    least_ms = minimum_ms(min(lengths, default=0), rules.speed_factor)
+    # A factor of 1 is a brisk reading of both texts. Nobody is ten times slower throughout.
+    if rules.speed_factor >= 10 or least_ms > IDLE_S * 1000:
+        yield f"exclusions.speed_factor is {rules.speed_factor:g}, so all answers would be too fast"
     if settings.recruitment == "prolific":
         codes = settings.codes.model_dump()
         yield from (f"codes.{name} is empty" for name, code in codes.items() if not code)

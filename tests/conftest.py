@@ -38,3 +38,8 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"CI must run every test, but this one was skipped: {report.longrepr}"
     return report
+
+
+@pytest.fixture(autouse=True)
+def no_outside_database(monkeypatch):
+    monkeypatch.delenv("DATABASE_URL", raising=False)

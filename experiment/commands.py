@@ -1,0 +1,239 @@
+"""The commands that make, serve and export a study."""
+
+from collections import Counter
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from delvelab import options
+from delvelab.console import done, print_table, quoted
+from delvelab.errors import UserError
+from delvelab.study.roles import RUN_KINDS, RunKind
+
+if TYPE_CHECKING:
+    from experiment.exporting import Export
+
+study_argument = click.argument("study", type=options.EXISTING_FOLDER)
+port_option = click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 picks one."
+)
+export_option = click.option("--out", type=options.FOLDER, required=True, help="Export folder.")
+SHARE = click.FloatRange(0, 1)
+
+
+@click.command()
+@click.option("--no-serve", is_flag=True, help="Stop after writing the report.")
+@click.option(
+    "--out", type=options.FOLDER, default="delvelab-demo", show_default=True, help="Where to work."
+)
+@port_option
+@options.seed
+def demo(no_serve: bool, out: Path, port: int, seed: int) -> None:
+    """Simulate and analyse a demo study, then serve it."""
+    import analysis
+    from experiment import init_study, simulate_study, write_export
+    from experiment.password import new_password
+    from experiment.storage.database import FILE_NAME
+    from experiment.study import SETTINGS
+
+    study, simulated, results = out / "study", out / "simulated", out / "results"
+    is_made = (study / SETTINGS).exists()
+    secret = new_password(study) if is_made else init_study(study, open_entry=True)
+    click.echo("Simulating 120 participants who lean towards the texts with focal words.")
+    write_export(simulate_study(study, 120, seed=seed), simulated)
+    found = analysis.analyze(simulated)
+    analysis.write_results(found, results)
+    click.echo(analysis.finding(found))
+    report = results / "report.html"
+    done([study, simulated, report], f"open {report.absolute().as_uri()}")
+    click.echo(f"Dashboard password: {secret}")
+    if not no_serve:
+        _serve(study, "127.0.0.1", port, 2, f"sqlite:///{study / FILE_NAME}")
+
+
+@click.command()
+@click.argument("study", type=options.FOLDER)
+@click.option("--items", type=options.EXISTING_FILE, help="Your pairs; without it, the demo's.")
+@click.option(
+    "--trials",
+    metavar="ROLE=N",
+    multiple=True,
+    help="Another number of trials for a role, such as distractor=0. May be repeated.",
+)
+@click.option("--open", "open_entry", is_flag=True, help="Admit any visitor, without Prolific.")
+def init(study: Path, items: Path | None, trials: tuple[str, ...], open_entry: bool) -> None:
+    """Make a study folder with the paper's design."""
+    from experiment import init_study
+    from experiment.study import FILES
+
+    try:
+        design = {role: int(number) for role, number in (given.split("=") for given in trials)}
+    except ValueError as error:
+        raise UserError("--trials takes ROLE=N, such as distractor=0.") from error
+    secret = init_study(study, items, design, open_entry=open_entry)
+    click.echo(f"Dashboard password, shown only now: {secret}")
+    done([study / name for name in FILES], f"edit them, then delvelab check {quoted(study)}")
+
+
+@click.command()
+@study_argument
+def check(study: Path) -> None:
+    """List everything that would go wrong after launch."""
+    from experiment import check_study
+
+    checked = check_study(study)
+    held = Counter(item.role for item in checked.study.items)
+    trials = checked.study.settings.trials
+    print_table(["role", "trials", "items"], [(r, n, held[r]) for r, n in trials.by_role.items()])
+    click.echo(f"{trials.total} trials, about {checked.reading_minutes:.0f} minutes of reading.")
+    for advice in checked.advice:
+        click.echo(f"Note: {advice}")
+    click.echo("The study can be served.")
+    done([], f"delvelab power {quoted(study)}, then delvelab serve {quoted(study)}")
+
+
+@click.command()
+@study_argument
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@port_option
+@click.option(
+    "--workers", type=click.IntRange(1, 64), default=2, show_default=True, help="Processes."
+)
+def serve(study: Path, host: str, port: int, workers: int) -> None:
+    """Serve a study to participants, with its dashboard."""
+    _serve(study, host, port, workers)
+
+
+def _serve(
+    study: Path, host: str, port: int, workers: int, database_url: str | None = None
+) -> None:
+    from experiment import create_app
+    from experiment.server import address_of, listen, run_server
+    from experiment.web.entry import ENTRY_QUERY, preview_key
+
+    # The port first: a second server must not change the items under a running one.
+    with listen(host, port) as listener:
+        app, address = create_app(study, database_url), address_of(listener)
+        is_open = app.extensions["live"].study.settings.recruitment == "open"
+        entry = (
+            f"Take the study: {address}/"
+            if is_open
+            else f"For Prolific:   {address}/?{ENTRY_QUERY}"
+        )
+        click.echo(entry)
+        click.echo(f"Preview:        {address}/preview/{preview_key(app.secret_key)}")
+        click.echo(f"Dashboard:      {address}/admin")
+        done([], f"delvelab export {quoted(study)} --out export (Ctrl-C stops the server)")
+        run_server(app, listener, workers)
+
+
+@click.command()
+@study_argument
+@click.option("--participants", type=options.COUNT, required=True, help="How many.")
+@export_option
+@click.option(
+    "--effect",
+    default=10.0,
+    show_default=True,
+    help="Percentage points by which text a is preferred on critical items; negative for b.",
+)
+@click.option("--inattentive", type=SHARE, default=0.1, show_default=True, help="Their share.")
+@click.option("--rushing", type=SHARE, default=0.1, show_default=True, help="Their share.")
+@options.seed
+def simulate(
+    study: Path,
+    participants: int,
+    out: Path,
+    effect: float,
+    inattentive: float,
+    rushing: float,
+    seed: int,
+) -> None:
+    """Put simulated participants through the study, apart from its data."""
+    from dataclasses import asdict
+
+    from delvelab.outputs import Record
+    from delvelab.study.simulated import Preference
+    from experiment import simulate_study, write_export
+    from experiment.study import FILES
+
+    preference = Preference(effect)
+    export = simulate_study(
+        study, participants, preference, inattentive=inattentive, rushing=rushing, seed=seed
+    )
+    used = asdict(preference) | {"inattentive": inattentive, "rushing": rushing, "seed": seed}
+    write_export(export, out, Record("simulate", [study / name for name in FILES], used))
+    _exported(export, out)
+
+
+@click.command()
+@study_argument
+@export_option
+@click.option(
+    "--run",
+    "kind",
+    type=click.Choice([kind for kind in RUN_KINDS if kind != "simulated"]),
+    default="real",
+    show_default=True,
+    help="The kind of run to export.",
+)
+@click.option(
+    "--prolific-ids", type=options.FILE, help="Also write who is who to this file. Keep it private."
+)
+def export(study: Path, out: Path, kind: RunKind, prolific_ids: Path | None) -> None:
+    """Write the ratings, participants and items, also while serving."""
+    from delvelab.outputs import Record
+    from experiment import export_study, write_export
+    from experiment.exporting import write_prolific_ids
+    from experiment.study import SETTINGS
+
+    if prolific_ids and prolific_ids.resolve().is_relative_to(out.resolve()):
+        raise UserError("An export is made to be shared. Put --prolific-ids outside its folder.")
+    data = export_study(study, kind)
+    write_export(data, out, Record("export", [study / SETTINGS]))
+    if prolific_ids:
+        write_prolific_ids(data, prolific_ids)
+    _exported(data, out, *([prolific_ids] if prolific_ids else []))
+
+
+def _exported(data: "Export", out: Path, *others: Path) -> None:
+    click.echo(f"{len(data.ratings):,} answers from {len(data.participants):,} {data.kind} runs.")
+    analyze = f"delvelab analyze {quoted(out)} --out results"
+    done([out, *others], analyze if len(data.ratings) else "wait for answers, or try --run preview")
+
+
+@click.command()
+@study_argument
+@click.option("--out", type=options.FILE, help="The zip file; by default named for study and time.")
+def backup(study: Path, out: Path | None) -> None:
+    """Save a study and all its data in one file, also while serving."""
+    from experiment import backup_study
+
+    out = out or Path(f"{study.resolve().name}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.zip")
+    click.echo(f"{backup_study(study, out):,} runs. The file holds Prolific ids: keep it private.")
+    done([out], f"copy it to another machine; delvelab restore {quoted(out)} FOLDER reads it")
+
+
+@click.command()
+@click.argument("backup", type=options.EXISTING_FILE)
+@click.argument("study", type=options.FOLDER)
+def restore(backup: Path, study: Path) -> None:
+    """Bring a backup back, into a new folder or an empty database."""
+    from experiment import restore_study
+
+    click.echo(f"{restore_study(backup, study):,} runs restored.")
+    done([study], f"delvelab serve {quoted(study)}")
+
+
+@click.command()
+@study_argument
+def password(study: Path) -> None:
+    """Replace the dashboard's password."""
+    from experiment.password import FILE_NAME, new_password
+    from experiment.study import settings_of
+
+    settings_of(study)
+    click.echo(f"Dashboard password, shown only now: {new_password(study)}")
+    done([study / FILE_NAME], "log in at /admin; a running server needs no restart")

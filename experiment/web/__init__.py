@@ -1,0 +1,1 @@
+"""The Flask app: participants' pages and the researcher's dashboard."""

@@ -1,0 +1,94 @@
+"""The app factory."""
+
+import hashlib
+import logging
+from pathlib import Path
+
+from flask import Flask, Response, jsonify
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+from werkzeug.middleware.proxy_fix import ProxyFix
+
+from delvelab.pages import STATIC, TEMPLATES
+from delvelab.study.wording import fill
+from experiment.live import Live
+from experiment.opening import install, refuse_stranded_data
+from experiment.storage.database import Database, location_of
+from experiment.storage.facts import read_fact
+from experiment.study import Study, load_study
+from experiment.web import dashboard, faults, login, participants
+from experiment.web.context import live
+
+MAX_REQUEST_BYTES = 256_000
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "X-Robots-Tag": "noindex, notranslate",
+    "Cache-Control": "no-store",
+}
+
+
+def create_app(study: Path | str, database_url: str | None = None) -> Flask:
+    """The WSGI app for a study, with its data in `database_url`, DATABASE_URL or its folder."""
+    loaded = load_study(study)
+    database = Database(database_url or location_of(loaded.folder))
+    refuse_stranded_data(loaded.folder, database)
+    return app_for(Live(loaded, database))
+
+
+def app_for(served: Live) -> Flask:
+    app = Flask(__name__, template_folder=TEMPLATES, static_folder=STATIC)
+    if changes := install(served.study, served.database):
+        logging.getLogger("delvelab").warning(
+            "The study has changed since participants began it:\n%s\nRatings so far, and plans "
+            "already drawn, keep the items as they were. An edited item is exported as a new one.",
+            "\n".join(f"  - {change}" for change in changes),
+        )
+    with served.database.reading() as connection:
+        app.secret_key = read_fact(connection, "secret")
+    # Workers may be forked from this process, and must not share its connections.
+    served.database.engine.dispose()
+    app.config.update(MAX_CONTENT_LENGTH=MAX_REQUEST_BYTES, SEND_FILE_MAX_AGE_DEFAULT=31_536_000)
+    app.extensions["live"] = served
+    app.session_interface = login.DashboardSessions()
+    app.wsgi_app = ProxyFix(app.wsgi_app, x_for=0, x_proto=1, x_prefix=1)  # type: ignore[method-assign]
+    app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
+    app.jinja_env.globals.update(_page_values(served.study))
+    for blueprint in (participants.pages, login.pages, dashboard.pages):
+        app.register_blueprint(blueprint)
+    app.add_url_rule("/health", view_func=_health)
+    app.after_request(_add_headers)
+    faults.install(app)
+    return app
+
+
+def _page_values(study: Study) -> dict[str, object]:
+    settings = study.settings
+    markdown = MarkdownIt("js-default")  # HTML in the source stays text.
+    places = settings.wording.model_dump() | {"trials": settings.trials.total}
+    files = b"".join(path.read_bytes() for path in sorted(STATIC.iterdir()) if path.is_file())
+    return {
+        "settings": settings,
+        "words": settings.wording,
+        "fill": fill,
+        "consent": Markup(markdown.render(fill(study.consent, **places))),
+        "instructions": Markup(markdown.render(fill(study.instructions, **places))),
+        # Static files are cached for good, under an address that changes when they do.
+        "static_version": hashlib.sha256(files).hexdigest()[:8],
+    }
+
+
+def _health() -> Response:
+    with live().database.reading() as connection:
+        read_fact(connection, "entry")
+    return jsonify(status="ok")
+
+
+def _add_headers(response: Response) -> Response:
+    for name, value in HEADERS.items():
+        response.headers.setdefault(name, value)
+    return response

@@ -1,0 +1,18 @@
+"""What views share."""
+
+import hmac
+from typing import cast
+
+from flask import current_app
+
+from experiment.live import Live
+
+
+def live() -> Live:
+    """The study that this app serves."""
+    return cast(Live, current_app.extensions["live"])
+
+
+def matches(given: str, expected: str) -> bool:
+    """Compare secrets in constant time."""
+    return hmac.compare_digest(given.encode(), expected.encode())

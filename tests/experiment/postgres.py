@@ -1,0 +1,54 @@
+"""A PostgreSQL server of the tests' own, on loopback."""
+
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+
+def programs():
+    """The folder of PostgreSQL's server programs, which Debian keeps off the PATH."""
+    found = shutil.which("initdb") or max(
+        Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=0
+    )
+    return Path(found).resolve().parent if found else None
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+class Postgres:
+    def __init__(self, parent=None):
+        self.home, self.port = Path(tempfile.mkdtemp(dir=parent)), free_port()
+        # PostgreSQL refuses to run as root.
+        self.user = "postgres" if os.geteuid() == 0 else None
+        if self.user:
+            shutil.chown(self.home, self.user)
+        self._run("initdb", "-D", self.home, "-U", "postgres", "-A", "trust", "-E", "UTF8", "-N")
+        self.control("start")
+
+    def control(self, action, mode="immediate"):
+        listen = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
+        log = self.home / "server.log"
+        self._run("pg_ctl", action, "-D", self.home, "-w", "-m", mode, "-l", log, "-o", listen)
+
+    def new_database(self):
+        name = f"study_{secrets.token_hex(4)}"
+        self._run("createdb", "-h", "127.0.0.1", "-p", str(self.port), "-U", "postgres", name)
+        return f"postgresql://postgres@127.0.0.1:{self.port}/{name}"
+
+    def _run(self, program, *args):
+        command = [programs() / program, *args]
+        subprocess.run(command, user=self.user, cwd="/", check=True, stdout=subprocess.DEVNULL)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.control("stop")
+        shutil.rmtree(self.home)

@@ -1,0 +1,140 @@
+"""Studies for tests: in this process on a simulated clock, or under gunicorn."""
+
+import http.client
+import os
+import random
+import re
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import tomlkit
+
+from delvelab.study.simulated import Preference
+from experiment.exporting import export_from
+from experiment.live import Live
+from experiment.participant import Crowd, Participant
+from experiment.simulation import Clock, sender
+from experiment.storage.database import Database, location_of
+from experiment.storage.runs import find_runs
+from experiment.study import load_study
+from experiment.web.app import app_for
+
+
+def configure(folder, **changes):
+    """Edit study.toml: a dict updates the section of its name, anything else sets a value."""
+    path = folder / "study.toml"
+    settings = tomlkit.parse(path.read_text("utf-8")).unwrap()
+    for name, value in changes.items():
+        settings[name] = settings[name] | value if isinstance(value, dict) else value
+    path.write_text(tomlkit.dumps(settings), "utf-8")
+
+
+def crowd_of(study):
+    return Crowd(study.items, Preference(), study.settings.exclusions.speed_factor, seed=1)
+
+
+class Site:
+    """The real app on a study folder."""
+
+    def __init__(self, folder, clock=None):
+        self.folder, self.clock = folder, clock or Clock()
+        self.study, self.database = load_study(folder), Database(location_of(folder))
+        self.app = app_for(Live(self.study, self.database, self.clock, random.Random(self.clock())))
+        self.client = self.app.test_client()
+        self.crowd = crowd_of(self.study)
+
+    def participant(self, number, manner="careful"):
+        return Participant(self.crowd, number, sender(self.app), manner, self.clock.wait)
+
+    def export(self, kind="real"):
+        return export_from(self.database, self.study.settings, kind, self.clock())
+
+    def runs(self):
+        with self.database.reading() as connection:
+            return find_runs(connection)
+
+
+class Server:
+    """`delvelab serve` on a free loopback port, which it keeps when started again."""
+
+    def __init__(self, folder, log=None, env=None):
+        self.folder, self.port, self.env = folder, 0, env or {}
+        self.log = Path(log or folder.parent / f"server-{id(self)}.log")
+        self.start()
+
+    def start(self):
+        command = [sys.executable, "-m", "delvelab", "serve", self.folder, "--port", str(self.port)]
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(
+                command,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+                start_new_session=True,
+                env=os.environ | self.env,
+            )
+        self.printed = "".join(self.process.stdout.readline() for _ in range(4))
+        assert "Dashboard" in self.printed, self.log.read_text()
+        self.url = re.search(r"http://[\d.]+:\d+", self.printed)[0]
+        self.port = int(self.url.rpartition(":")[2])
+
+    def kill(self):
+        """kill -9, of the workers too."""
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+        self.process.stdout.close()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.kill()
+
+
+class Line:
+    """A participant's connection to loopback ports, taken in turn. It retries as the page does."""
+
+    def __init__(self, *ports, patience_s=90):
+        self.connections = [http.client.HTTPConnection("127.0.0.1", p, timeout=30) for p in ports]
+        self.patience_s, self.turn = patience_s, 0
+        self.choice_seconds, self.faults = [], []
+
+    def __call__(self, method, path, kind, body):
+        started = time.monotonic()
+        self.turn += 1
+        connection = self.connections[self.turn % len(self.connections)]
+        while time.monotonic() - started < self.patience_s:
+            try:
+                connection.request(
+                    method, path, body or None, {"Content-Type": kind} if kind else {}
+                )
+                reply = connection.getresponse()
+                content = reply.read()
+                if reply.status < 500:
+                    if path.endswith("/answers"):
+                        self.choice_seconds.append(time.monotonic() - started)
+                    return reply.status, reply.getheader("Location", ""), content
+                self.faults.append(content.decode())
+            except (OSError, http.client.HTTPException):
+                connection.close()
+                self.faults.append(None)
+            time.sleep(0.25)
+        raise TimeoutError(f"{method} {path}")
+
+    def close(self):
+        for connection in self.connections:
+            connection.close()
+
+
+def stored_sides(runs):
+    """For each run's address, the sides chosen, in order."""
+    return {f"/run/{run.token}": [t.side for t in run.trials if t.choice] for run in runs}
+
+
+def acknowledged_sides(people):
+    return {p.address: [answer["choice"] for answer in p.acknowledged] for p in people}
