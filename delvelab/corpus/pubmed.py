@@ -1,0 +1,121 @@
+"""PubMed's records, from XML or MEDLINE text."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from lxml import etree
+
+from delvelab.corpus.entries import DELETION, Entry
+from delvelab.corpus.formats import opened
+from delvelab.errors import UserError
+
+READ_BYTES = 1 << 17
+MAX_RECORD_BYTES = 100_000_000
+
+_ROOT = re.compile(rb"<(PubmedArticleSet|MedlineCitationSet)[^>]*>")
+_RECORD_ENDS = {
+    b"PubmedArticleSet": (b"</PubmedArticle>", b"</PubmedBookArticle>"),
+    b"MedlineCitationSet": (b"</MedlineCitation>",),
+}
+_RECORDS = ("PubmedArticle", "PubmedBookArticle", "MedlineCitation")
+_DELETIONS = ("DeleteCitation", "DeleteDocument")
+_PMID = etree.XPath("PMID|MedlineCitation/PMID|BookDocument/PMID")
+_SECTIONS = etree.XPath("Article/Abstract/AbstractText|Abstract/AbstractText")
+_DATE = etree.XPath(
+    "string((Article/Journal/JournalIssue|Book)/PubDate/*[self::Year or self::MedlineDate])",
+    smart_strings=False,
+)
+_YEAR = re.compile(r"(?<!\d)[12]\d{3}(?!\d)")
+_FIELD = re.compile(r"(?m)^(AB  |DP  |VRSN)- ?(.*(?:\n +.*)*)")
+_LABEL = re.compile(r"(?:^|(?<=[.!?)] ))[A-Z]{3}[A-Z ,/&()-]{0,60}: ")
+
+
+def xml_entries(path: Path) -> Iterator[Entry]:
+    """Every record and deletion of an XML file, in its order."""
+    for root in _trees(path):
+        if root.tag in _RECORDS:
+            yield _record(root, path)
+            continue
+        if not root.tag.endswith(("PubmedArticleSet", "BookArticleSet", "MedlineCitationSet")):
+            raise UserError(f"{path}: this is not PubMed XML; its root is <{root.tag}>.")
+        for element in root:
+            if element.tag in _RECORDS:
+                yield _record(element, path)
+            elif element.tag in _DELETIONS:
+                for pmid in element.iterchildren("PMID"):
+                    yield _entry(pmid.text, str(DELETION), "", "", path)
+            else:
+                said = "".join(element.itertext()).strip()[:200]
+                raise UserError(f"{path}: <{element.tag}> is not a PubMed record ({said}).")
+
+
+def _trees(path: Path) -> Iterator[etree._Element]:
+    """The file as small documents, each its opening, a few whole records and a closing tag.
+
+    Every byte is still parsed, but without iterparse's work at each element, which takes about
+    as long as parsing does.
+    """
+    with opened(path) as file:
+        pending = [file.read(READ_BYTES)]
+        root = _ROOT.search(pending[0])
+        opening, closing = (pending[0][: root.end()], b"</%b>" % root[1]) if root else (b"", b"")
+        ends = _RECORD_ENDS[root[1]] if root else ()
+        pending[0], lines = pending[0][len(opening) :], 0
+        while block := file.read(READ_BYTES):
+            cut = next((at + len(end) for end in ends if (at := block.rfind(end)) >= 0), 0)
+            if cut:
+                records = b"".join([*pending, block[:cut]])
+                yield _parsed(b"".join([opening, records, closing]), path, lines)
+                pending, lines = [], lines + records.count(b"\n")
+            pending.append(block[cut:])
+            if len(pending) * READ_BYTES > MAX_RECORD_BYTES:
+                raise UserError(f"{path}: no PubMed record ends within 100 MB.")
+        yield _parsed(b"".join([opening, *pending]), path, lines)
+
+
+def _parsed(document: bytes, path: Path, lines_before: int) -> etree._Element:
+    parser = etree.XMLParser(resolve_entities="internal", remove_comments=True, remove_pis=True)
+    try:
+        return etree.fromstring(document, parser)
+    except etree.XMLSyntaxError as error:
+        cause = re.sub(r",? (?:line|column) \d+", "", error.msg).strip()
+        raise UserError(
+            f"{path}, line {lines_before + error.position[0]}: "
+            f"the XML is damaged or cut short ({cause})."
+        ) from error
+
+
+def _record(element: etree._Element, path: Path) -> Entry:
+    if not (pmids := _PMID(element)):
+        raise UserError(f"{path}: a record has no PMID.")
+    citation = pmids[0].getparent()
+    sections = (_one_line("".join(section.itertext())) for section in _SECTIONS(citation))
+    text = " ".join(section for section in sections if section)
+    return _entry(pmids[0].text, pmids[0].get("Version", "1"), _DATE(citation), text, path)
+
+
+def medline_entries(text: str, path: Path, first_line: int) -> Iterator[Entry]:
+    """The records of MEDLINE text (.nbib), whose section labels stand inside the abstract."""
+    before, *records = re.split(r"(?m)^PMID-", text.lstrip())
+    if before or not records:
+        raise UserError(f"{path}, line {first_line}: MEDLINE text must start with 'PMID-'.")
+    for record in records:
+        pmid, fields = record.partition("\n")[0], _FIELD.findall(record)
+        abstract = " ".join(_one_line(value) for tag, value in fields if tag == "AB  ")
+        if _LABEL.match(abstract):
+            abstract = _LABEL.sub("", abstract)
+        named = dict(fields)
+        yield _entry(pmid, named.get("VRSN", "1"), named.get("DP  ", ""), abstract, path)
+
+
+def _one_line(text: str) -> str:
+    return " ".join(filter(None, map(str.strip, text.split("\n"))))
+
+
+def _entry(pmid: str | None, version: str, date: str, text: str, path: Path) -> Entry:
+    pmid, version = (pmid or "").strip(), version.strip()
+    if not (pmid.isdecimal() and len(pmid) < 19 and version.isdecimal() and len(version) < 11):
+        raise UserError(f"{path}: PMID {pmid[:30]!r}, version {version[:30]!r}, is not a number.")
+    year = _YEAR.search(date)
+    return Entry(pmid, year and int(year[0]), text, int(pmid), min(int(version), DELETION))

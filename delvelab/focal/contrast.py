@@ -1,0 +1,80 @@
+"""Which words rose from one body of texts to another: the tests behind spikes and overuse.
+
+scipy.stats has these tests, but for one table at a time, and takes a second to import.
+"""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import bdtr, erfc
+
+from delvelab.intervals import Floats
+
+Test = Literal["documents", "tokens"]
+Correction = Literal["fdr", "none"]
+
+
+class Size(NamedTuple):
+    tokens: int
+    documents: int
+
+
+def contrast(
+    words: pd.DataFrame, before: Size, after: Size, test: Test, alpha: float, correction: Correction
+) -> pd.DataFrame:
+    """Test each word, given `count_` and `documents_` `before` and `after`; steepest rise first.
+
+    Paired texts also give `documents_both`, which makes the document test McNemar's.
+    """
+    unit, n_before, n_after = {
+        "tokens": ("count", before.tokens, after.tokens),
+        "documents": ("documents", before.documents, after.documents),
+    }[test]
+    k_before, k_after = words[f"{unit}_before"].to_numpy(), words[f"{unit}_after"].to_numpy()
+    if test == "documents" and "documents_both" in words:
+        both = words["documents_both"].to_numpy()
+        chi_square, p = np.full(len(words), np.nan), mcnemar(k_before - both, k_after - both)
+    else:
+        chi_square = yates(k_before, n_before, k_after, n_after)
+        p = erfc(np.sqrt(chi_square / 2))
+    q = benjamini_hochberg(p)
+    opm_before = words["count_before"] / before.tokens * 1e6
+    opm_after = words["count_after"] / after.tokens * 1e6
+    rose = (opm_after > opm_before) & (k_after / n_after > k_before / n_before)
+    table = words[["word", "count_before", "count_after"]].assign(
+        opm_before=opm_before,
+        opm_after=opm_after,
+        increase_pct=(opm_after / opm_before.clip(lower=1 / before.tokens * 1e6) - 1) * 100,
+        p=p,
+        q=q,
+        significant=rose & ({"fdr": q, "none": p}[correction] < alpha),
+        documents_before=words["documents_before"],
+        documents_after=words["documents_after"],
+        chi_square=chi_square,
+    )
+    return table.sort_values(["increase_pct", "word"], ascending=[False, True], ignore_index=True)
+
+
+def yates(k1: ArrayLike, n1: float, k2: ArrayLike, n2: float) -> Floats:
+    """Chi-square with Yates' correction for k1 of n1 against k2 of n2; 0 where none or all hit."""
+    first, second, total = np.asarray(k1, float), np.asarray(k2, float), n1 + n2
+    gap = np.maximum(np.abs(first * n2 - second * n1) - total / 2, 0)
+    margins = (first + second) * (total - first - second) * n1 * n2
+    statistic: Floats = total * gap**2 / np.maximum(margins, 1)
+    return statistic
+
+
+def mcnemar(only_first: ArrayLike, only_second: ArrayLike) -> Floats:
+    """The exact two-sided p, from the numbers of pairs in which one text alone has the word."""
+    fewer, discordant = np.minimum(only_first, only_second), np.add(only_first, only_second)
+    p: Floats = np.minimum(1, 2 * bdtr(fewer, discordant, 0.5))
+    return p
+
+
+def benjamini_hochberg(p: Floats) -> Floats:
+    falling = np.argsort(-p)
+    q = np.empty_like(p)
+    q[falling] = np.minimum.accumulate(p[falling] * len(p) / np.arange(len(p), 0, -1))
+    return q

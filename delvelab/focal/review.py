@@ -1,0 +1,112 @@
+"""Reviewers' marks: reading them back, their agreement, and the paper's rule."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from delvelab.errors import UserError, refuse
+from delvelab.focal.wordtables import marked_words
+from delvelab.tables import booleans, numbers, read_table
+
+LIMIT = 50
+MARK = "unexplained"
+# A spreadsheet may turn the words "true", "1e5" and "march1" into values, but leaves this alone.
+KEY, KEY_PREFIX = "key", "w_"
+_ALSO_YES = {"x": "yes", "✓": "yes", "✔": "yes", "?": "yes"}
+
+
+@dataclass(frozen=True)
+class Review:
+    """`table` has `word`, a column of marks for each reviewer, and `included`.
+
+    Agreement is over the `compared` words at the top that every reviewer reached: the share on
+    which two agree and Cohen's kappa, as means over pairs of reviewers. NaN where undefined.
+    """
+
+    table: pd.DataFrame
+    reviewers: list[str]
+    compared: int
+    agreement: float
+    kappa: float
+
+    @property
+    def words(self) -> list[str]:
+        """The unexplained spikes."""
+        return list(self.table["word"][self.table["included"]])
+
+
+def read_review(sheets: Iterable[Path | str], *, limit: int | None = None) -> Review:
+    """Include, from the top down to `limit`, each word that any reviewer marked as unexplained.
+
+    A sheet is one reviewer's, or has a column for each whose name holds "judgment". Without a
+    `limit` it is 50, except that the table of a finished review keeps its own `included`.
+    """
+    paths = [Path(sheets)] if isinstance(sheets, str | Path) else [Path(s) for s in sheets]
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise UserError("The same sheet is given twice, which would feign agreement.")
+    read = [read_table(path, ["word"], [MARK, KEY, "rank", "included"]) for path in paths]
+    tables = [_marks(table, path) for table, path in zip(read, paths, strict=True)]
+    for path, table in zip(paths[1:], tables[1:], strict=True):
+        refuse(
+            f"{paths[0]} and {path} do not list the same words",
+            [
+                f"{word!r} is in only one"
+                for word in table.index.symmetric_difference(tables[0].index)
+            ],
+        )
+    marks = pd.concat(tables, axis=1, sort=False)
+    if marks.columns.has_duplicates:
+        marks.columns = pd.Index([f"{name}_{n}" for n, name in enumerate(marks.columns, 1)])
+    yes = marks.fillna(False).astype(bool)
+    anyone = yes.any(axis=1)
+    included = anyone & (anyone.cumsum() <= (limit or LIMIT))
+    if limit is None and len(read) == 1 and "included" in read[0]:
+        included[:] = marks.index.isin(marked_words(read[0], "included")["word"])
+    reached = min(_depth(column.notna()) for _, column in marks.items())
+    compared = yes.head(max(reached, _depth(included)))
+    pairs = [_agreement(compared[a], compared[b]) for a, b in combinations(yes.columns, 2)]
+    agreement, kappa = np.mean(pairs or [(np.nan, np.nan)], axis=0).tolist()
+    table = yes.rename(columns=lambda name: f"{name}_judgment").assign(included=included)
+    return Review(table.reset_index(), list(yes.columns), len(compared), agreement, kappa)
+
+
+def _marks(table: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """A column of true, false or missing for each reviewer, indexed by word in order of rank."""
+    judges = {name: re.sub(r"(?i)[\s_]*judge?ment[\s_]*", "", name) for name in table}
+    columns = {name: judge or path.stem for name, judge in judges.items() if judge != name}
+    if not (columns := {MARK: path.stem} if MARK in table else columns):
+        raise UserError(f"{path}: no column named {MARK}. Use a sheet from `focal review write`.")
+    if "rank" in table:  # The reviewer may have sorted the sheet.
+        table = table.iloc[np.argsort(numbers(table, "rank", whole=True), kind="stable")]
+    words = table["word"].str.lower()
+    if KEY in table:
+        keys = table[KEY].str.lower()
+        words = keys.str.removeprefix(KEY_PREFIX).where(keys.str.startswith(KEY_PREFIX), words)
+    for name in columns:
+        table[name] = table[name].str.lower().replace(_ALSO_YES)
+    marks = pd.DataFrame({judge: booleans(table, name) for name, judge in columns.items()})
+    is_marked = marks.notna().any(axis=1)
+    wrong = words[((words == "") | words.duplicated(keep=False)) & is_marked]
+    refuse(
+        str(path), [f"row {row}: {word!r} is blank or listed twice" for row, word in wrong.items()]
+    )
+    if blank := [judge for judge, column in marks.items() if column.isna().all()]:
+        raise UserError(f"{path}: {blank[0]} has marked nothing. Was the sheet saved?")
+    is_listed = (words != "") & ~words.duplicated()
+    return marks[is_listed].set_axis(pd.Index(words[is_listed], name="word"))
+
+
+def _depth(marked: "pd.Series[bool]") -> int:
+    """How far down the last mark is."""
+    return int(np.flatnonzero(marked).max(initial=-1)) + 1
+
+
+def _agreement(first: "pd.Series[bool]", second: "pd.Series[bool]") -> tuple[float, float]:
+    agreed, a, b = (first == second).mean(), first.mean(), second.mean()
+    chance = a * b + (1 - a) * (1 - b)
+    return agreed, (agreed - chance) / (1 - chance) if chance < 1 else np.nan

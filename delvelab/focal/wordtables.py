@@ -1,0 +1,45 @@
+"""Tables of tested words as later steps read them: from a file, or as an earlier step returned."""
+
+from pathlib import Path
+from typing import Any
+
+import orjson
+import pandas as pd
+
+from delvelab.errors import UserError, refuse
+from delvelab.tables import booleans, numbers, read_table
+
+WordTable = pd.DataFrame | Path | str
+
+FIGURES = ["opm_before", "opm_after", "increase_pct", "q"]
+
+
+def marked_words(source: WordTable, *flags: str) -> pd.DataFrame:
+    """`word` and such figures as there are, steepest rise first, of the rows marked true.
+
+    The mark is in the first of the `flags` columns that the table has.
+    """
+    table = source
+    if not isinstance(table, pd.DataFrame):
+        table = read_table(table, ["word"], [*flags, *FIGURES])
+    name = table.attrs.get("source", "table")
+    figures = {column: numbers(table, column) for column in FIGURES if column in table}
+    # A spreadsheet turns the word "true" into TRUE.
+    words = pd.DataFrame({"word": table["word"].str.lower(), **figures})
+    if not (flag := next((flag for flag in flags if flag in table), None)):
+        raise UserError(f"{name}: no column named {flags[-1]}, to say which words count.")
+    words = words[booleans(table, flag).fillna(False)]
+    refuse(name, [f"row {row}: the word is missing" for row in words.index[words["word"] == ""]])
+    if "increase_pct" in words:
+        words = words.sort_values(["increase_pct", "word"], ascending=[False, True])
+    return words.drop_duplicates("word").reset_index(drop=True)
+
+
+def settings_of(source: WordTable) -> dict[str, Any]:
+    """The settings in the record beside a file, if it still has one."""
+    if isinstance(source, pd.DataFrame):
+        return {}
+    try:
+        return dict(orjson.loads(Path(f"{source}.record.json").read_bytes())["settings"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return {}
