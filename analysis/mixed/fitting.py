@@ -12,7 +12,7 @@ from analysis.mixed.failure import FitFailed
 from analysis.mixed.formula import read_formula
 from analysis.mixed.likelihood import Linear, Logistic, Point, information, logistic
 from analysis.mixed.model import Family, Model, build_model
-from analysis.mixed.newton import FLAT, Optimum, minimise
+from analysis.mixed.newton import FLAT, TOLERANCE, Optimum, minimise
 from analysis.mixed.result import Fit, GroupEffects
 from delvelab.intervals import Floats
 
@@ -34,7 +34,7 @@ def fit(formula: str, table: pd.DataFrame, family: Family = "logistic") -> Fit:
     return estimate(build_model(read_formula(formula), table, family))
 
 
-def estimate(model: Model, restricted: bool = True) -> Fit:
+def estimate(model: Model, restricted: bool = True, tolerance: float = TOLERANCE) -> Fit:
     """With `restricted` off, a linear model is fitted by maximum likelihood instead of REML."""
     # NumPy and SciPy each bring a pool of BLAS threads, and on matrices this small they collide.
     with _thread_pools().limit(limits=1, user_api="blas"):
@@ -49,7 +49,7 @@ def estimate(model: Model, restricted: bool = True) -> Fit:
         else:
             objective = Linear(layout, x, y, restricted)
         try:
-            optimum = minimise(objective, start)
+            optimum = minimise(objective, start, tolerance)
         except np.linalg.LinAlgError:
             raise _not_converged() from None
         return _result(model, objective, optimum)

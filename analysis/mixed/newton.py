@@ -10,7 +10,7 @@ from delvelab.intervals import Floats
 ROUGH_STEPS = 25
 EXACT_STEPS = 60
 # Twice the log-likelihood still to gain: estimates are within its root, in standard errors.
-_TOLERANCE = 1e-7
+TOLERANCE = 1e-7
 _DIFFERENCE = 1e-5
 _HALVINGS = 25
 FLAT = 1e-3
@@ -23,13 +23,13 @@ class Optimum:
     converged: bool
 
 
-def minimise(objective: Logistic | Linear, start: Floats) -> Optimum:
+def minimise(objective: Logistic | Linear, start: Floats, tolerance: float) -> Optimum:
     point = objective.at(start, None)
     if not len(start):
         return Optimum(point, np.zeros((0, 0)), True)
     for _ in range(ROUGH_STEPS):
         step = _newton_step(point, objective.rough_hessian(point))
-        if -step @ point.gradient < _TOLERANCE / 4 or not (
+        if -step @ point.gradient < tolerance / 4 or not (
             lower := _descend(objective, point, step)
         ):
             break
@@ -38,14 +38,14 @@ def minimise(objective: Logistic | Linear, start: Floats) -> Optimum:
         hessian = _exact_hessian(objective, point)
         step = _newton_step(point, hessian)
         gain = -step @ point.gradient
-        if gain < _TOLERANCE:
+        if gain < tolerance:
             # A variance of 0 is always a stationary point, but it may be a saddle.
             values, vectors = np.linalg.eigh(hessian)
             if values[0] > -FLAT:
                 return Optimum(point, hessian, True)
             step = vectors[:, 0] * np.copysign(0.1, -vectors[:, 0] @ point.gradient)
         if not (lower := _descend(objective, point, step)) or point.value - lower.value < 1e-10:
-            return Optimum(point, hessian, gain < 100 * _TOLERANCE)
+            return Optimum(point, hessian, gain < 100 * tolerance)
         point = lower
     return Optimum(point, hessian, False)
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import pandas as pd
+
 from analysis.mixed.margins import factor_levels
 
 if TYPE_CHECKING:
@@ -20,6 +22,14 @@ def summary(fit: "Fit") -> str:
     )
     parts = [heading, _fixed(fit), _random(fit), _contrasts(fit), _predicted(fit)]
     return "\n\n".join(filter(None, [*parts, "\n".join(f"Note: {note}" for note in fit.notes)]))
+
+
+def effects_summary(group: str, effects: pd.DataFrame) -> str:
+    rows = [
+        [level, term, figure(estimate), figure(se), f"{figure(low)} to {figure(high)}"]
+        for level, term, estimate, se, low, high in effects.to_numpy()
+    ]
+    return _table([group, "effect", "estimate", "se", "95% interval"], rows)
 
 
 def figure(value: float) -> str:
