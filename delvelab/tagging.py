@@ -1,6 +1,5 @@
 """Lemmas and parts of speech from any spaCy pipeline, on every core."""
 
-import hashlib
 import os
 import signal
 from collections.abc import Iterable, Iterator
@@ -18,7 +17,7 @@ import pyarrow as pa
 
 from delvelab.console import progress
 from delvelab.errors import UserError, needs_extra
-from delvelab.outputs import whole_file
+from delvelab.llm.store import Store, key_of
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -44,7 +43,7 @@ def tag(
 
     The columns are `document` (the text's position, from 0), `sentence` (from 1 in each text),
     `form`, `lemma`, `upos`, `space_after` and `word`, the lower-cased `lemma_UPOS`. White space
-    gives no tokens. With a `store` folder, finished batches are kept there and never tagged again.
+    gives no tokens. With a `store` file, finished batches are kept there and never tagged again.
     """
     pipeline = str(pipeline)
     plain = [" ".join(text.split()) for text in texts]
@@ -52,7 +51,7 @@ def tag(
         if len(text) > MAX_CHARACTERS:
             raise UserError(f"Text {place} has over {MAX_CHARACTERS:,} characters. Split it up.")
     batches = [plain[at : at + BATCH] for at in range(0, len(plain) or 1, BATCH)]
-    tables = _tagged(batches, pipeline, workers or cores(), store)
+    tables = _tagged(batches, pipeline, workers or cores(), Store(store))
     tokens: pd.DataFrame = pa.concat_tables(tables).to_pandas()
     firsts = np.arange(len(tables), dtype=np.int32) * BATCH
     tokens["document"] += np.repeat(firsts, [len(table) for table in tables])
@@ -83,44 +82,28 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _tagged(
-    batches: list[list[str]], pipeline: str, workers: int, store: Path | None
-) -> list[pa.Table]:
+def _tagged(batches: list[list[str]], pipeline: str, workers: int, store: Store) -> list[pa.Table]:
     # A folder's files can change while its name and version stay.
-    files = sorted(path for path in _folder(pipeline).rglob("*") if path.suffix != ".pyc")
-    state = [(str(f), f.stat().st_size, f.stat().st_mtime) for f in files if f.is_file()]
-    keys = [hashlib.sha256(orjson.dumps([state, batch])).hexdigest() for batch in batches]
-    tables = {key: _stored(store / f"{key}.arrow") for key in keys} if store else {}
-    missing = {key: batch for key, batch in zip(keys, batches, strict=True) if not tables.get(key)}
+    files = [f for f in sorted(_folder(pipeline).rglob("*")) if f.is_file() and f.suffix != ".pyc"]
+    state = key_of([(file.name, file.stat().st_size, file.stat().st_mtime) for file in files])
+    keys = [key_of("tags", state, batch) for batch in batches]
+    tagged = store.get(keys)
+    missing = {key: batch for key, batch in zip(keys, batches, strict=True) if key not in tagged}
     if missing:
         _load(pipeline)
         with (
             _tagging(list(missing.values()), pipeline, min(workers, len(missing))) as results,
             progress("Tagging texts", sum(map(len, missing.values()))) as advance,
         ):
-            for key, table in zip(missing, results, strict=True):
-                tables[key] = table
-                if store:
-                    _keep(table, store / f"{key}.arrow")
+            for key, result in zip(missing, results, strict=True):
+                tagged[key] = result
+                store.put({key: result})
                 advance(len(missing[key]))
-    return [tables[key] for key in keys]
-
-
-def _stored(path: Path) -> pa.Table | None:
-    try:
-        return pa.ipc.open_file(path.read_bytes()).read_all()
-    except (OSError, pa.ArrowInvalid):
-        return None
-
-
-def _keep(table: pa.Table, path: Path) -> None:
-    options = pa.ipc.IpcWriteOptions(compression="zstd")
-    with whole_file(path) as draft, pa.ipc.new_file(draft, table.schema, options=options) as file:
-        file.write_table(table)
+    return [pa.ipc.open_stream(tagged[key]).read_all() for key in keys]
 
 
 @contextmanager
-def _tagging(batches: list[list[str]], pipeline: str, workers: int) -> Iterator[Iterator[pa.Table]]:
+def _tagging(batches: list[list[str]], pipeline: str, workers: int) -> Iterator[Iterator[bytes]]:
     pipelines = [pipeline] * len(batches)
     if workers == 1:
         yield map(_tag_batch, batches, pipelines)
@@ -139,7 +122,7 @@ def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
-def _tag_batch(texts: list[str], pipeline: str) -> pa.Table:
+def _tag_batch(texts: list[str], pipeline: str) -> bytes:
     nlp = _load(pipeline)
     attributes = ["ORTH", "LEMMA", "POS", "SENT_START", "SPACY"]
     # Small batches keep the network's activations in the processor's cache.
@@ -157,7 +140,7 @@ def _tag_batch(texts: list[str], pipeline: str) -> pa.Table:
         strings = pa.array([nlp.vocab.strings[key] for key in distinct.tolist()], "string")
         return pa.DictionaryArray.from_arrays(codes.astype(np.int32), strings)
 
-    return pa.table(
+    table = pa.table(
         {
             "document": document,
             "sentence": (opened - opened[first] + 1).astype(np.int32),
@@ -167,6 +150,10 @@ def _tag_batch(texts: list[str], pipeline: str) -> pa.Table:
             "space_after": space == 1,
         }
     )
+    sink, options = pa.BufferOutputStream(), pa.ipc.IpcWriteOptions(compression="zstd")
+    with pa.ipc.new_stream(sink, table.schema, options=options) as stream:
+        stream.write_table(table)
+    return bytes(sink.getvalue())
 
 
 def _folder(pipeline: str) -> Path:

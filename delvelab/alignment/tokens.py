@@ -1,0 +1,94 @@
+"""Token tables, and how they are stored.
+
+A token table has a row per token: `id, sentence, form, lemma, upos, space_after, word`. The
+categories of `id` list every document in the table's order, those without a token included.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import orjson
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from delvelab.errors import UserError, refuse
+from delvelab.outputs import whole_file
+from delvelab.tagging import CONTENT, with_words
+
+Positions = NDArray[np.intp]
+
+LABELS = ["id", "form", "lemma", "upos"]
+COLUMNS = ["id", "sentence", "form", "lemma", "upos", "space_after"]
+
+
+def is_tagged(columns: "pd.Index[str] | list[str]") -> bool:
+    return {"id", "lemma", "upos"} <= set(columns)
+
+
+def token_table(table: pd.DataFrame, source: str) -> pd.DataFrame:
+    """Make a token table of any table with `id, lemma, upos` whose documents read in order."""
+    defaults = {"sentence": 1, "form": table["lemma"], "space_after": True}
+    table = table.assign(**{name: defaults[name] for name in defaults if name not in table})
+    refuse(source, [f"{name} has empty cells" for name in COLUMNS if table[name].hasnans])
+    for name in LABELS:
+        labels = table[name].astype("category").cat
+        table[name] = labels.rename_categories(labels.categories.astype("str"))
+    if not table["id"].cat.codes.is_monotonic_increasing:
+        table = table.sort_values("id", kind="stable", ignore_index=True)
+    return with_words(table[COLUMNS])
+
+
+def read_tags(path: Path) -> pd.DataFrame | None:
+    """The token table in a Parquet file, or None if the file holds something else."""
+    import pyarrow.parquet as pq
+
+    try:
+        schema = pq.read_schema(path)
+        if not is_tagged(schema.names):
+            return None
+        names = [name for name in COLUMNS if name in schema.names]
+        stored = pq.ParquetFile(path, read_dictionary=set(LABELS) & set(names)).read(names)
+    except (pa.ArrowException, OSError) as error:
+        raise UserError(f"{path}: this is not a readable Parquet file ({error}).") from error
+    table = stored.to_pandas()
+    if ids := (schema.metadata or {}).get(b"ids"):
+        table["id"] = table["id"].astype("category").cat.set_categories(orjson.loads(ids))
+    return token_table(table, str(path))
+
+
+def write_tags(tokens: pd.DataFrame, path: Path | str) -> None:
+    """Store a token table as Parquet, which `align` reads in place of the texts."""
+    import pyarrow.parquet as pq
+
+    table = pa.Table.from_pandas(tokens[COLUMNS], preserve_index=False)
+    table = table.replace_schema_metadata({"ids": orjson.dumps(list(tokens["id"].cat.categories))})
+    with whole_file(Path(path)) as draft:
+        # One row group with whole dictionaries is read without hashing any string again.
+        pq.write_table(table, draft, row_group_size=2**26, dictionary_pagesize_limit=2**30)
+
+
+def document_starts(tokens: pd.DataFrame) -> Positions:
+    """The row where each document starts, and then the number of rows."""
+    ids = tokens["id"].cat
+    codes = ids.codes.to_numpy()
+    return np.searchsorted(codes, np.arange(len(ids.categories) + 1, dtype=codes.dtype))
+
+
+def sentence_starts(tokens: pd.DataFrame) -> Positions:
+    """The row where each sentence starts, and then the number of rows."""
+    numbers = tokens["sentence"].to_numpy()
+    return np.union1d(np.flatnonzero(numbers[1:] != numbers[:-1]) + 1, document_starts(tokens))
+
+
+def sentence_texts(tokens: pd.DataFrame, starts: Positions) -> "pd.Series[str]":
+    spaces = pc.if_else(pa.array(tokens["space_after"]), " ", "")
+    pieces = pc.binary_join_element_wise(pa.array(tokens["form"]).cast("string"), spaces, "")
+    joined = pc.binary_join(pa.ListArray.from_arrays(starts, pieces), "")
+    return pd.Series(pc.utf8_rtrim(joined, " "), dtype="str")
+
+
+def is_content(words: "pd.Index[str]") -> NDArray[np.bool_]:
+    """Which `lemma_UPOS` types are nouns, verbs, adjectives or adverbs."""
+    return np.asarray(words.str.endswith(tuple(f"_{upos}" for upos in CONTENT)), bool)
