@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from delvelab.study.section import Section
+from delvelab.study.section import Section, Words
 
 _CODE = r"^[A-Za-z0-9_-]{0,40}$"
 
@@ -30,4 +30,29 @@ class Prolific(Section):
     signed_links: bool = Field(
         default=False,
         description="Admit only links with a valid prolific_token (Prolific's secure URL).",
+    )
+    places: int | None = Field(
+        default=None,
+        ge=1,
+        strict=True,
+        examples=[200],
+        description="How many people to recruit and pay, those excluded later included.",
+    )
+    description: Words = Field(
+        default="You will read pairs of short texts and choose the better text in each pair.",
+        description="What people read on Prolific before they take a place.",
+    )
+    countries: tuple[Words, ...] = Field(
+        default=(),
+        description='Recruit only residents of these countries, such as ["India"].',
+    )
+    first_languages: tuple[Words, ...] = Field(
+        default=(), description="Recruit only people with one of these first languages."
+    )
+    fluent_languages: tuple[Words, ...] = Field(
+        default=(),
+        description='Recruit only people fluent in one of these languages, such as ["English"].',
+    )
+    not_in_studies: tuple[Words, ...] = Field(
+        default=(), description="Leave out those who took these earlier studies (Prolific's ids)."
     )

@@ -1,0 +1,131 @@
+"""The study as Prolific lists it, made from study.toml."""
+
+import difflib
+import html
+import math
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+from delvelab.errors import refuse
+from delvelab.study.settings import Settings
+from experiment.prolific.api import Api
+from experiment.study import SETTINGS, Study
+from experiment.web.entry import ENTRY_QUERY
+
+CHOICE_FILTERS = {
+    "countries": "current-country-of-residence",
+    "first_languages": "first-language",
+    "fluent_languages": "fluent-languages",
+}
+EARLIER_STUDIES = "previous_studies_blocklist"
+OWN_FILTERS = {*CHOICE_FILTERS.values(), EARLIER_STUDIES}
+PROLIFIC_ID = re.compile(r"[0-9A-Za-z][0-9A-Za-z_-]{0,99}")
+RETURN_REASONS = {
+    "no_consent": "You did not consent to take part.",
+    "incompatible_device": "The study cannot be taken on your device.",
+}
+# What must agree with study.toml before money is spent, by the names that a researcher knows.
+_BINDING = {
+    "external_study_url": "address",
+    "is_external_study_url_secure": "signed links",
+    "completion_codes": "completion codes",
+    "total_available_places": "places",
+    "estimated_completion_time": "minutes",
+    "reward": "reward",
+    "device_compatibility": "devices",
+    "filters": "filters",
+}
+
+
+def listing_of(study: Study, api: Api | None = None) -> dict[str, Any]:
+    """The fields of the draft. Its filters need the `api`, which knows their choices."""
+    settings, prolific = study.settings, study.settings.prolific
+    faults = list(_faults(settings, is_rehearsal=api is not None and api.url.scheme == "http"))
+    filters = _filters(settings, api, faults) if api else []
+    refuse(str(study.folder / SETTINGS), faults)
+    paragraphs = re.split(r"\n\s*\n", prolific.description)
+    return {
+        "name": settings.title,
+        "internal_name": f"{study.folder.resolve().name} (delvelab {settings.id})",
+        "description": "".join(f"<p>{html.escape(text, quote=False)}</p>" for text in paragraphs),
+        "external_study_url": f"{prolific.url.rstrip('/')}/?{ENTRY_QUERY}",
+        "prolific_id_option": "url_parameters",
+        "is_external_study_url_secure": prolific.signed_links,
+        "completion_codes": [_code(*named) for named in settings.codes.model_dump().items()],
+        "total_available_places": prolific.places,
+        "estimated_completion_time": prolific.minutes,
+        "reward": math.ceil(Decimal(str(prolific.hourly_pay)) * prolific.minutes * 100 / 60),
+        "device_compatibility": list(settings.devices),
+        "filters": filters,
+    }
+
+
+def differences(wanted: dict[str, Any], listed: dict[str, Any]) -> list[str]:
+    ours, theirs = _comparable(wanted), _comparable(listed)
+    return [name for field, name in _BINDING.items() if ours[field] != theirs[field]]
+
+
+def _comparable(listing: dict[str, Any]) -> dict[str, Any]:
+    return {field: listing.get(field) or False for field in _BINDING} | {
+        "completion_codes": {code["code"] for code in listing.get("completion_codes") or []},
+        "device_compatibility": set(
+            listing.get("device_compatibility") or ["desktop", "tablet", "mobile"]
+        ),
+        "filters": {
+            chosen["filter_id"]: set(chosen["selected_values"])
+            for chosen in listing.get("filters") or []
+            if chosen["filter_id"] in OWN_FILTERS
+        },
+    }
+
+
+def _faults(settings: Settings, is_rehearsal: bool) -> Iterator[str]:
+    prolific, cap = settings.prolific, settings.max_participants
+    if settings.recruitment != "prolific":
+        yield 'recruitment must be "prolific", or nobody\'s answers could be matched to their pay'
+    scheme = "https?" if is_rehearsal else "https"
+    if not re.fullmatch(rf"{scheme}://[^\s?#@/]+(/[^\s?#]*)?", prolific.url):
+        yield "prolific.url must be the study's public address, such as https://example.org/study"
+    if not prolific.places:
+        yield "prolific.places must say how many people to recruit"
+    elif cap and cap < prolific.places:
+        yield (
+            f"max_participants is {cap}, so some who take one of the {prolific.places} places "
+            "would be turned away"
+        )
+    for earlier in prolific.not_in_studies:
+        if not PROLIFIC_ID.fullmatch(earlier):
+            yield f"prolific.not_in_studies: {earlier!r} is not the id of a Prolific study"
+
+
+def _code(name: str, code: str) -> dict[str, Any]:
+    action = {"action": "MANUALLY_REVIEW"}
+    if name in RETURN_REASONS:
+        action = {"action": "REQUEST_RETURN", "return_reason": RETURN_REASONS[name]}
+    return {"code": code, "code_type": name.upper(), "actions": [action]}
+
+
+def _filters(settings: Settings, api: Api, faults: list[str]) -> list[dict[str, Any]]:
+    """Choices are looked up by name, since their ids are Prolific's to change."""
+    named = {
+        name: wanted for name in CHOICE_FILTERS if (wanted := getattr(settings.prolific, name))
+    }
+    offered = (
+        {f["filter_id"]: f.get("choices", {}) for f in api.results("filters/")} if named else {}
+    )
+    selected = {EARLIER_STUDIES: list(settings.prolific.not_in_studies)}
+    for name, wanted in named.items():
+        choices = offered.get(CHOICE_FILTERS[name], {})
+        ids = {str(label).casefold(): choice for choice, label in choices.items()}
+        selected[CHOICE_FILTERS[name]] = [ids[w.casefold()] for w in wanted if w.casefold() in ids]
+        for unknown in (label for label in wanted if label.casefold() not in ids):
+            close = difflib.get_close_matches(unknown.title(), list(map(str, choices.values())))
+            hint = f" (it has {', '.join(close)})" if close else ""
+            faults.append(f"prolific.{name}: Prolific has no choice {unknown!r}{hint}")
+    return [
+        {"filter_id": filter_id, "selected_values": list(dict.fromkeys(values))}
+        for filter_id, values in selected.items()
+        if values
+    ]

@@ -1,0 +1,128 @@
+"""Prolific's record of who took part, from its API or from its demographics file."""
+
+import math
+import re
+import tempfile
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from delvelab.errors import UserError, refuse
+from delvelab.tables import numbers, read_table
+from experiment.prolific.linked import Linked
+from experiment.prolific.listing import PROLIFIC_ID
+
+ID, PARTICIPANT, STATUS = "Submission id", "Participant id", "Status"
+CODE, SECONDS = "Completion code", "Time taken"
+REVOKED, EXPIRED = "CONSENT_REVOKED", "DATA_EXPIRED"
+STATUSES = (
+    *("RESERVED", "ACTIVE", "AWAITING REVIEW", "APPROVED", "PARTIALLY APPROVED"),
+    *("REJECTED", "RETURNED", "TIMED-OUT", "SCREENED OUT", "UNKNOWN"),
+)
+PAGE_SIZE = 200
+
+# Demographics are exported for publication. Prolific adds columns over time, so one that could
+# point to a person is known by its name or by what it holds.
+_IDENTIFYING_NAME = re.compile(r"(^|_)(id|pid|code|url|ip|email|at|date|datetime|time)$")
+_IDENTIFYING_CELL = r"[0-9a-fA-F]{24}|://|@|\d:\d\d|\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}"
+
+
+@dataclass(frozen=True)
+class Submission:
+    id: str
+    participant_id: str
+    status: str
+    code: str = ""
+    seconds: float | None = None
+    revoked: bool = False
+    demographics: dict[str, str] = field(default_factory=dict)
+
+
+def fetch_submissions(linked: Linked) -> list[Submission]:
+    """Current statuses and codes. Only the demographics tell of revoked consent."""
+    # Oldest first, so that someone who starts meanwhile does not shift the pages.
+    query = f"study={linked.id}&ordering=started_at&page_size={PAGE_SIZE}"
+    listed = {found["id"]: found for found in linked.api.results(f"submissions/?{query}")}
+    return [
+        Submission(s["id"], s["participant_id"], s["status"], s.get("study_code") or "", _taken(s))
+        for s in listed.values()
+    ]
+
+
+def fetch_demographics(linked: Linked) -> list[Submission]:
+    reply = linked.api.send("POST", f"studies/{linked.id}/demographic-export/", {"filters": []})
+    with tempfile.TemporaryDirectory() as private:
+        path = Path(private, "demographics.csv")
+        path.write_bytes(reply.content)
+        try:
+            return read_submissions(path)
+        except UserError as error:
+            message = str(error).replace(str(path), "Prolific's demographic export")
+            raise UserError(f"{message}\nDownload it from the website and pass --csv.") from error
+
+
+def read_submissions(path: Path | str) -> list[Submission]:
+    """Read the demographics file that Prolific's website offers for a study."""
+    table = read_table(path, [ID, PARTICIPANT, STATUS], [CODE, SECONDS]).drop_duplicates()
+    marks = table.apply(lambda cells: cells.str.upper())
+    revoked = (marks == REVOKED).any(axis="columns")
+    table = table.mask(marks.isin([REVOKED, EXPIRED]), "")
+    for name in (CODE, SECONDS):
+        table[name] = table.get(name, "")
+    statuses = table[STATUS].str.upper().str.replace(r"[\s_-]+", " ", regex=True)
+    statuses = statuses.replace("TIMED OUT", "TIMED-OUT")
+    _refuse_bad_rows(table, statuses, path)
+    seconds = numbers(table, SECONDS, whole=True)
+    shown = _demographics(table.assign(**{STATUS: statuses}))
+    columns = (table[ID], table[PARTICIPANT], statuses, table[CODE], seconds, revoked)
+    return [
+        Submission(
+            *(id_, participant, status, code, taken if 0 < taken < math.inf else None, is_revoked),
+            demographics={n: c for n, c in zip(shown, cells, strict=True) if c and not is_revoked},
+        )
+        for (id_, participant, status, code, taken, is_revoked), cells in zip(
+            zip(*(column.tolist() for column in columns), strict=True),
+            zip(*shown.values(), strict=True),
+            strict=True,
+        )
+    ]
+
+
+def _refuse_bad_rows(table: pd.DataFrame, statuses: "pd.Series[str]", path: Path | str) -> None:
+    problems = [
+        f"row {row}: {name} {cell!r} is not a Prolific id"
+        for name in (ID, PARTICIPANT)
+        for row, cell in table[name][~table[name].str.fullmatch(PROLIFIC_ID.pattern)].items()
+    ]
+    problems += [
+        f"row {row}: {STATUS} {cell!r} is not one of Prolific's"
+        for row, cell in table[STATUS][~statuses.isin(STATUSES)].items()
+    ]
+    problems += [
+        f"row {row}: submission {cell} is listed before, with other values"
+        for row, cell in table[ID][table[ID].duplicated() & (table[ID] != "")].items()
+    ]
+    refuse(str(path), problems)
+
+
+def _demographics(table: pd.DataFrame) -> dict[str, list[str]]:
+    private = {*table[ID], *table[PARTICIPANT]}
+    shown = {}
+    for typed, cells in table.items():
+        name = re.sub(r"[\W_]+", "_", str(typed).casefold()).strip("_")
+        identifies = cells.isin(private).any() or cells.str.contains(_IDENTIFYING_CELL).any()
+        is_named = name and not re.fullmatch(r"column_\d+", name) and typed != SECONDS
+        if typed == STATUS or (is_named and not identifies and not _IDENTIFYING_NAME.search(name)):
+            shown[name] = cells.tolist()
+    return shown
+
+
+def _taken(listed: dict[str, Any]) -> float | None:
+    if not listed.get("completed_at"):
+        return None
+    start, end = (datetime.fromisoformat(listed[at]) for at in ("started_at", "completed_at"))
+    # Whole seconds, as in the demographics file.
+    return float(math.ceil((end - start).total_seconds())) or None
