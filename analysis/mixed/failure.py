@@ -5,3 +5,10 @@ from delvelab.errors import UserError
 
 class FitFailed(UserError):
     """The model has no trustworthy estimates on these data. The message names the cause."""
+
+
+def not_converged() -> FitFailed:
+    return FitFailed(
+        "The fit did not converge. The data probably cannot support this model: "
+        "try fewer random slopes, or uncorrelated ones with ||."
+    )

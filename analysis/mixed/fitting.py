@@ -7,20 +7,18 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import ThreadpoolController
 
+from analysis.mixed.diagnosis import check_outcome, plain_regression, unidentified
+from analysis.mixed.effects import group_effects
 from analysis.mixed.elimination import Layout
-from analysis.mixed.failure import FitFailed
+from analysis.mixed.failure import not_converged
 from analysis.mixed.formula import read_formula
-from analysis.mixed.likelihood import Linear, Logistic, Point, information, logistic
+from analysis.mixed.likelihood import Linear, Logistic, information
 from analysis.mixed.model import Family, Model, build_model
 from analysis.mixed.newton import FLAT, TOLERANCE, Optimum, minimise
-from analysis.mixed.result import Fit, GroupEffects
+from analysis.mixed.result import Fit
 from delvelab.intervals import Floats
 
-# Standard deviations in log-odds, or for the linear family in residual standard deviations.
 _START_SD = 0.4
-_SINGULAR_SD = 1e-3
-_SEPARATED_SD = 15
-_REGRESSION_STEPS = 25
 
 
 def fit(formula: str, table: pd.DataFrame, family: Family = "logistic") -> Fit:
@@ -38,20 +36,20 @@ def estimate(model: Model, restricted: bool = True, tolerance: float = TOLERANCE
     """With `restricted` off, a linear model is fitted by maximum likelihood instead of REML."""
     # NumPy and SciPy each bring a pool of BLAS threads, and on matrices this small they collide.
     with _thread_pools().limit(limits=1, user_api="blas"):
-        _check_outcome(model)
+        check_outcome(model)
         layout = Layout(model.groups, len(model.outcome))
         x, y = model.fixed.basis[:, layout.order], model.outcome[layout.order]
         start = _START_SD * np.eye(len(layout.free))[layout.free]
         objective: Logistic | Linear
         if model.family == "logistic":
             objective = Logistic(layout, x, y, model.trials[layout.order])
-            start = np.append(start, _plain_regression(model))
+            start = np.append(start, plain_regression(model))
         else:
             objective = Linear(layout, x, y, restricted)
         try:
             optimum = minimise(objective, start, tolerance)
         except np.linalg.LinAlgError:
-            raise _not_converged() from None
+            raise not_converged() from None
         return _result(model, objective, optimum)
 
 
@@ -60,56 +58,11 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _not_converged() -> FitFailed:
-    return FitFailed(
-        "The fit did not converge. The data probably cannot support this model: "
-        "try fewer random slopes, or uncorrelated ones with ||."
-    )
-
-
-def _check_outcome(model: Model) -> None:
-    name, y, x = model.formula.outcome, model.outcome / model.trials, model.fixed.basis
-    if y.min() == y.max() and (model.family == "linear" or y[0] in (0, 1)):
-        raise FitFailed(f"The outcome is constant: {name} is the same in every row.")
-    if model.family == "logistic":
-        return
-    if np.std(y - (x @ y / len(y)) @ x) <= 1e-10 * np.abs(y).max():
-        raise FitFailed(f"The fixed effects give {name} exactly, so no variance is left to model.")
-    for group in model.groups:
-        if any(len(term.names) * len(group.factor.levels) >= len(y) for term in group.terms):
-            raise FitFailed(
-                f"There are no more rows than {group.name} effects, so these cannot be told from "
-                "the residual. Take out that term or its slopes."
-            )
-
-
-def _plain_regression(model: Model) -> Floats:
-    """Starting values without random effects. They run off to infinity only under separation."""
-    x = model.fixed.basis
-    beta = np.zeros(len(x))
-    for _ in range(_REGRESSION_STEPS):
-        chance = logistic(beta @ x)
-        expected = model.trials * chance
-        curvature = (x * (expected * (1 - chance))) @ x.T + 1e-12 * np.eye(len(x))
-        step = np.linalg.solve(curvature, x @ (model.outcome - expected))
-        beta += step
-        if np.abs(step @ x).max() < 0.01:
-            return beta
-    fixed = model.fixed
-    drift = np.abs(fixed.back @ step) * np.linalg.norm(np.linalg.inv(fixed.back), axis=0)
-    names = [name for name, d in zip(fixed.names, drift, strict=True) if d > 0.05 * drift.max()]
-    raise FitFailed(
-        f"Separation: for some rows, {model.formula.outcome} is predicted perfectly by "
-        f"{', '.join(names)}, so the estimates would be infinite. Collect more data, merge rare "
-        "levels, or take that predictor out."
-    )
-
-
 def _result(model: Model, objective: Logistic | Linear, optimum: Optimum) -> Fit:
     point, back = optimum.point, model.fixed.back
-    groups, singular = _group_effects(model, point)
+    groups, singular = group_effects(model, point)
     if not optimum.converged:
-        raise _not_converged()
+        raise not_converged()
     loglik = -point.value
     if isinstance(objective, Logistic):
         covariance = _allowing_for_variances(optimum.hessian, len(back))
@@ -124,7 +77,7 @@ def _result(model: Model, objective: Logistic | Linear, optimum: Optimum) -> Fit
         n=len(model.outcome),
         loglik=float(loglik),
         singular=bool(singular),
-        notes=(*model.notes, *singular),
+        notes=(*model.notes, *singular, *unidentified(model)),
         estimates=back @ point.beta,
         covariance=back @ covariance @ back.T,
         residual_variance=float(point.variance) if model.family == "linear" else None,
@@ -140,7 +93,7 @@ def _allowing_for_variances(hessian: Floats, fixed: int) -> Floats:
     shared = hessian[-fixed:, :-fixed] @ vectors[:, values > FLAT]
     precision = hessian[-fixed:, -fixed:] - (shared / values[values > FLAT]) @ shared.T
     if np.linalg.eigvalsh(precision)[0] <= 0:
-        raise _not_converged()
+        raise not_converged()
     return np.asarray(np.linalg.inv(precision), float)
 
 
@@ -148,46 +101,3 @@ def _log_combinations(model: Model) -> float:
     several = model.trials > 1
     pairs = zip(model.trials[several].tolist(), model.outcome[several].tolist(), strict=True)
     return sum(lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1) for n, k in pairs)
-
-
-def _group_effects(model: Model, point: Point) -> tuple[dict[str, GroupEffects], list[str]]:
-    """Each group's covariance and effects in the data's units, and a note if it is singular."""
-    found, notes = {}, []
-    effect = slot = 0
-    blocks = point.system.level_covariances()
-    for group, uncertainty in zip(point.system.layout.groups, blocks, strict=True):
-        lower, first = np.zeros((len(group.names),) * 2), 0
-        for term in group.terms:
-            width = len(term.names)
-            own = point.cholesky[effect : effect + width, effect : effect + width]
-            axes, sds, rotation = np.linalg.svd(own)
-            if model.family == "logistic" and sds[0] > _SEPARATED_SD:
-                raise FitFailed(
-                    f"Separation: {model.formula.outcome} hardly ever varies within one "
-                    f"{group.name}, so the variance by {group.name} has no usable estimate."
-                )
-            if sds[-1] < _SINGULAR_SD:
-                own = (axes * np.where(sds < _SINGULAR_SD, 0, sds)) @ rotation
-                notes.append(_singular_note(group.name, term.names, sds[0] < _SINGULAR_SD))
-            lower[first : first + width, first : first + width] = term.back @ own
-            effect, first = effect + width, first + width
-        modes = point.modes[slot : slot + group.size].reshape(len(lower), -1)
-        variances = point.variance * np.einsum("ja,abg,jb->jg", lower, uncertainty, lower)
-        found[group.name] = GroupEffects(
-            point.variance * lower @ lower.T, lower @ modes, np.sqrt(variances)
-        )
-        slot += group.size
-    return found, notes
-
-
-def _singular_note(group: str, names: list[str], is_zero: bool) -> str:
-    effects = " and ".join(names)
-    if is_zero:
-        return (
-            f"Singular fit: the variance of {effects} by {group} is estimated as 0. "
-            "The other estimates are those of the model without that term."
-        )
-    return (
-        f"Singular fit: the effects {effects} by {group} are perfectly correlated, or one has no "
-        "variance. The data do not support so many; consider || or fewer slopes."
-    )

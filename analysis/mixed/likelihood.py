@@ -12,7 +12,7 @@ from analysis.mixed.elimination import Layout, System, dot
 from delvelab.intervals import Floats
 
 _MODE_STEPS = 200
-_MODE_TOLERANCE = 1e-13
+_MODE_TOLERANCE = 1e-15
 # An old factorisation serves for as long as each step shrinks the error at least this much.
 _WORTH_KEEPING = 0.1
 
@@ -103,7 +103,8 @@ class Logistic:
             if (reach := length * np.abs(change).max()) > 1:
                 length *= (1 + np.log(reach)) / reach / 2
             modes, eta = modes + length * step, eta + length * change
-            if error < _MODE_TOLERANCE:
+            # The next error shrinks as this one did, or else as the weights have hardly moved.
+            if error * min(error / previous or 10 * reach**2, 1) < _MODE_TOLERANCE:
                 return modes, eta
             if error > _WORTH_KEEPING * previous:
                 system = None

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from analysis.mixed.effects import GroupEffects
 from analysis.mixed.likelihood import logistic
 from analysis.mixed.margins import factor_levels, margin, settings_of
 from analysis.mixed.model import Family, Model
@@ -38,15 +39,6 @@ class Contrast:
     def interval(self, level: float = 0.95) -> tuple[float, float]:
         reach = z_for(level) * self.se
         return self.estimate - reach, self.estimate + reach
-
-
-@dataclass(frozen=True)
-class GroupEffects:
-    """`modes` and their `sds` have a row for each effect and a column for each level."""
-
-    covariance: Floats
-    modes: Floats
-    sds: Floats
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -114,7 +106,7 @@ class Fit:
 
     @property
     def contrasts(self) -> pd.DataFrame:
-        """Each difference between two levels of a factor: factor, contrast, estimate, se, p, p_holm.
+        """Differences between a factor's levels: factor, contrast, estimate, se, p, p_holm.
 
         Other predictors are held as in `weights`, and Holm's adjustment is within each factor.
         """

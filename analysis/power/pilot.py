@@ -16,7 +16,7 @@ from delvelab.tables import read_text
 
 @dataclass(frozen=True)
 class Pilot:
-    """The pilot's fitted preference, its design with its exclusion rate, and cautions about both."""
+    """The pilot's fitted preference, its design with its exclusion rate, and cautions."""
 
     preference: Preference
     design: Design

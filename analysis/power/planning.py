@@ -132,8 +132,9 @@ def _grid(
     if not participants:
         centre = participants_for(target, enough, preference) if enough else design.participants
         fewest = ceil(2 / (1 - design.exclusion_rate))
-        around = [int(float(f"{centre * share:.2g}")) for share in (0.25, 0.5, 1, 1.5)]
+        around = [int(float(f"{centre * share:.2g}")) for share in (0.3, 0.7, 1.4)]
         participants = [n for n in around if fewest <= n <= design.most_participants]
+        participants.append(design.participants)
     if not items:
         more = enough if enough != design else _with_more_items(design)
         items = [design.items, more.items] if more else [design.items]

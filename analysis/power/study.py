@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from math import isfinite
 from pathlib import Path
 
@@ -80,14 +81,14 @@ class Design:
         return self.participants * self.minutes / 60 * self.hourly_pay
 
     def with_items(self, items: int) -> "Design":
-        """The design with this many critical items, and conditions and distractors in proportion."""
+        """With this many critical items, and conditions and distractors in proportion."""
         edges = [
             round(sum(self.conditions[:end]) * items / self.items)
             for end in range(len(self.conditions) + 1)
         ]
         return replace(
             self,
-            conditions=tuple(high - low for low, high in zip(edges, edges[1:], strict=False)),
+            conditions=tuple(high - low for low, high in pairwise(edges)),
             distractors=max(self.distractor_trials, round(self.distractors * items / self.items)),
         )
 

@@ -1,0 +1,66 @@
+"""The fitted random effects, in the data's own units."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from analysis.mixed.failure import FitFailed
+from analysis.mixed.likelihood import Point
+from analysis.mixed.model import Model
+from delvelab.intervals import Floats
+
+# Standard deviations in log-odds, or for the linear family in residual standard deviations.
+_SINGULAR_SD = 1e-3
+_SEPARATED_SD = 15
+
+
+@dataclass(frozen=True)
+class GroupEffects:
+    """`modes` and their `sds` have a row for each effect and a column for each level."""
+
+    covariance: Floats
+    modes: Floats
+    sds: Floats
+
+
+def group_effects(model: Model, point: Point) -> tuple[dict[str, GroupEffects], list[str]]:
+    """Each group's covariance and effects in the data's units, and a note if it is singular."""
+    found, notes = {}, []
+    effect = slot = 0
+    blocks = point.system.level_covariances()
+    for group, uncertainty in zip(point.system.layout.groups, blocks, strict=True):
+        lower, first = np.zeros((len(group.names),) * 2), 0
+        for term in group.terms:
+            width = len(term.names)
+            own = point.cholesky[effect : effect + width, effect : effect + width]
+            axes, sds, rotation = np.linalg.svd(own)
+            if model.family == "logistic" and sds[0] > _SEPARATED_SD:
+                raise FitFailed(
+                    f"Separation: {model.formula.outcome} hardly ever varies within one "
+                    f"{group.name}, so the variance by {group.name} has no usable estimate."
+                )
+            if sds[-1] < _SINGULAR_SD:
+                own = (axes * np.where(sds < _SINGULAR_SD, 0, sds)) @ rotation
+                notes.append(_singular_note(group.name, term.names, sds[0] < _SINGULAR_SD))
+            lower[first : first + width, first : first + width] = term.back @ own
+            effect, first = effect + width, first + width
+        modes = point.modes[slot : slot + group.size].reshape(len(lower), -1)
+        variances = point.variance * np.einsum("ja,abg,jb->jg", lower, uncertainty, lower)
+        found[group.name] = GroupEffects(
+            point.variance * lower @ lower.T, lower @ modes, np.sqrt(variances)
+        )
+        slot += group.size
+    return found, notes
+
+
+def _singular_note(group: str, names: list[str], is_zero: bool) -> str:
+    effects = " and ".join(names)
+    if is_zero:
+        return (
+            f"Singular fit: the variance of {effects} by {group} is estimated as 0. "
+            "The other estimates are those of the model without that term."
+        )
+    return (
+        f"Singular fit: the effects {effects} by {group} are perfectly correlated, or one has no "
+        "variance. The data do not support so many; consider || or fewer slopes."
+    )
