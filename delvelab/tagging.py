@@ -5,7 +5,7 @@ import signal
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from functools import lru_cache
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -83,14 +83,12 @@ def cores() -> int:
 
 
 def _tagged(batches: list[list[str]], pipeline: str, workers: int, store: Store) -> list[pa.Table]:
-    # A folder's files can change while its name and version stay.
-    files = [f for f in sorted(_folder(pipeline).rglob("*")) if f.is_file() and f.suffix != ".pyc"]
-    state = key_of([(file.name, file.stat().st_size, file.stat().st_mtime) for file in files])
+    state = _state(pipeline)
     keys = [key_of("tags", state, batch) for batch in batches]
     tagged = store.get(keys)
     missing = {key: batch for key, batch in zip(keys, batches, strict=True) if key not in tagged}
     if missing:
-        _load(pipeline)
+        _load(pipeline, state)
         with (
             _tagging(list(missing.values()), pipeline, min(workers, len(missing))) as results,
             progress("Tagging texts", sum(map(len, missing.values()))) as advance,
@@ -123,7 +121,7 @@ def _start_worker() -> None:
 
 
 def _tag_batch(texts: list[str], pipeline: str) -> bytes:
-    nlp = _load(pipeline)
+    nlp = _load(pipeline, _state(pipeline))
     attributes = ["ORTH", "LEMMA", "POS", "SENT_START", "SPACY"]
     # Small batches keep the network's activations in the processor's cache.
     arrays = [doc.to_array(attributes).reshape(-1, 5) for doc in nlp.pipe(texts, batch_size=8)]
@@ -156,6 +154,12 @@ def _tag_batch(texts: list[str], pipeline: str) -> bytes:
     return bytes(sink.getvalue())
 
 
+def _state(pipeline: str) -> str:
+    """What tells this pipeline from another: a folder's files can change under one version."""
+    files = [f for f in sorted(_folder(pipeline).rglob("*")) if f.is_file() and f.suffix != ".pyc"]
+    return key_of([(file.name, file.stat().st_size, file.stat().st_mtime) for file in files])
+
+
 def _folder(pipeline: str) -> Path:
     package = PathFinder.find_spec(pipeline) if pipeline.isidentifier() else None
     for folder in [*((package and package.submodule_search_locations) or []), pipeline]:
@@ -170,8 +174,8 @@ def _folder(pipeline: str) -> Path:
     )
 
 
-@cache
-def _load(pipeline: str) -> "Language":
+@lru_cache(maxsize=1)
+def _load(pipeline: str, _state: str) -> "Language":
     with needs_extra("tagging"):
         import spacy
     try:

@@ -16,7 +16,7 @@ from delvelab.alignment.streams import Preparation, Source, files_among, load_st
 from delvelab.alignment.tokens import is_tagged
 from delvelab.alignment.weighing import document_scores, sentence_scores
 from delvelab.alignment.windows import Joined, Key, Windows, cut_windows, in_threads, join
-from delvelab.alignment.words import INTERVALS, overall_words, word_list, word_tables
+from delvelab.alignment.words import overall_words, word_list, word_tables
 from delvelab.outputs import Record
 from delvelab.wordlists import read_words
 
@@ -127,7 +127,7 @@ def score_words(
     loaded = load_streams(human, instruct, base)
     joined = join({key: prepare(table, preparation)[0] for key, table in loaded.items()})
     windows = cut_windows(joined, settings.window, settings.seed)
-    return overall_words(joined.vocabulary, windows).drop(columns=INTERVALS)
+    return overall_words(joined.vocabulary, windows)
 
 
 def _by_stream(tables: Mapping[Key, pd.DataFrame]) -> pd.DataFrame:

@@ -17,7 +17,7 @@ def print_alignment(alignment: Alignment) -> None:
     words, settings = alignment.words, alignment.settings
     score = leading_score(words)
     shown = ["word", "las_base", "las_instruct", "tps", f"{score}_low", f"{score}_high"]
-    _print(words.loc[words["content"], shown].head(TOP), "Top content words")
+    _print(words[words["content"]].head(TOP).filter(shown), "Top content words")
 
     corpus = alignment.corpus.query("words == 'all' and score not in ['tps_base', 'tps_instruct']")
     how = "cross-fitted" if settings.cross_fit else "from the texts that gave the weights"

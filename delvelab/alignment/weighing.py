@@ -91,7 +91,7 @@ def _scores(tokens: pd.DataFrame, starts: Positions, weights: pd.DataFrame) -> p
     filled = lengths > 0
     found = pd.DataFrame({"tokens": lengths})
     for name in SCORES:
-        if name in weights and weights[name].notna().any():
+        if name in weights:
             # An unknown word's row is -1, where the appended 0 stands.
             squares = squared(name, np.append(weights[name].fillna(0), 0.0))[rows]
             means = np.full(len(lengths), np.nan)

@@ -11,13 +11,13 @@ from delvelab.alignment.formulas import MEAN, SCORES, STAGES, Numbers, prevalenc
 from delvelab.alignment.tokens import is_content
 from delvelab.alignment.windows import Windows
 
-INTERVALS = [f"{score}_{end}" for score in SCORES for end in ("low", "high")]
-COLUMNS = ["word", *SCORES, *INTERVALS, *(f"prevalence_{s}" for s in STAGES), "windows", "content"]
+_INTERVALS = [f"{score}_{end}" for score in SCORES for end in ("low", "high")]
+COLUMNS = ["word", *SCORES, *_INTERVALS, *(f"prevalence_{s}" for s in STAGES), "windows", "content"]
 
 
 def leading_score(words: pd.DataFrame) -> str:
     """The score that ranks words: TPS, or without a base model the instruct model's LAS."""
-    return "tps" if words["tps"].notna().any() else "las_instruct"
+    return "tps" if "tps" in words else "las_instruct"
 
 
 def word_tables(
@@ -36,7 +36,7 @@ def word_tables(
             # Resamples are single precision, which holds no more digits than these.
             columns[f"{score}_low"], columns[f"{score}_high"] = ends.astype(float).round(7).T
         table = pd.DataFrame({"word": vocabulary, "content": content, **columns})
-        table = table[table["windows"] > 0].reindex(columns=COLUMNS)
+        table = table[table["windows"] > 0].filter(COLUMNS)
         tables[family] = table.sort_values(
             leading_score(table), ascending=False, kind="stable", ignore_index=True
         )

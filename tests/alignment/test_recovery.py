@@ -61,7 +61,7 @@ def test_only_the_preference_stage_words_lead(recovered):
 def test_validation_finds_planted_words_stable(recovered):
     checks = recovered.validation
     runs = checks.stability.set_index(["varied", "window", "seed"])
-    assert list(runs.loc["seed", 50].index) == [42, 43, 44, 45, 46]
+    assert list(runs.loc["seed"].loc[50].index) == [42, 43, 44, 45, 46]
     assert runs["prompts"]["window"].tolist() == [1000, 1000, 0]  # No document has 60 tokens.
     assert 0.6 <= runs["top_shared"]["window", 40, 42] < 1
     assert checks.held_out["prompts"].tolist() == [800, 200]
