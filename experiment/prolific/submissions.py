@@ -53,15 +53,15 @@ def fetch_submissions(linked: Linked) -> list[Submission]:
 
 
 def fetch_demographics(linked: Linked) -> list[Submission]:
-    reply = linked.api.send("POST", f"studies/{linked.id}/demographic-export/", {"filters": []})
+    export = f"studies/{linked.id}/demographic-export/"
     with tempfile.TemporaryDirectory() as private:
         path = Path(private, "demographics.csv")
-        path.write_bytes(reply.content)
         try:
+            path.write_bytes(linked.api.send("POST", export, {"filters": []}).content)
             return read_submissions(path)
         except UserError as error:
             message = str(error).replace(str(path), "Prolific's demographic export")
-            raise UserError(f"{message}\nDownload it from the website and pass --csv.") from error
+            raise UserError(f"{message}\nDownload the demographics from the website and pass --csv.") from error
 
 
 def read_submissions(path: Path | str) -> list[Submission]:
