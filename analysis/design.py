@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from delvelab.errors import refuse
-from delvelab.study.roles import CHECKS, ROLES
+from delvelab.study.roles import CHECKS, ROLES, RUN_KINDS
 from delvelab.tables import MISSING
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 BASELINE = "distractor"
 DERIVED_FROM = ("choice", "role", "condition")
 ALPHA = 0.05
+_UNREAL = set(RUN_KINDS) - {"real"}
 
 
 def derive(ratings: pd.DataFrame) -> pd.DataFrame:
@@ -63,6 +64,8 @@ def formula_table(
                 "for that, use `delvelab analyze --formula`."
             )
             table = table[~checks]
+        if "run" in table and (kinds := sorted(_UNREAL.intersection(table["run"].unique()))):
+            notes.append(f"These ratings include {' and '.join(kinds)} runs, which are not real.")
     if "condition" in columns and "condition" in table and table["condition"].dtype == "str":
         # Conditions are labels even where they are called 1, 2 and 3.
         labels = sorted(table["condition"].dropna().unique(), key=str.casefold)

@@ -56,7 +56,7 @@ def fit(
     from delvelab.tables import read_table
 
     named = [name for text in (formula, against) if text for name in read_formula(text).columns]
-    rows = read_table(table, optional=[*DERIVED_FROM, *named])
+    rows = read_table(table, optional=[*DERIVED_FROM, "run", *named])
     fitted = mixed.fit(formula, rows, family)
     test = mixed.likelihood_ratio(fitted, mixed.fit(against, rows, family)) if against else None
     listed = {group: fitted.effects(group) for group in effects}

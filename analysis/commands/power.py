@@ -123,7 +123,9 @@ def _assumptions(
 
     from analysis.power import Design, Preference, read_design, read_pilot
 
-    if study and not pilot and _is_pilot(study):
+    if study and study.name == "study.toml":
+        study = study.parent
+    elif study and not pilot and _is_pilot(study):
         study, pilot = None, study
     design = read_design(study) if study else Design()
     inputs = [study / "study.toml", study / "items.csv"] if study else []
@@ -135,9 +137,7 @@ def _assumptions(
 
 
 def _is_pilot(path: Path) -> bool:
-    if path.is_file():
-        return path.suffix != ".toml"
-    return (path / "ratings.csv").exists() or (path / "results.json").exists()
+    return path.is_file() or (path / "ratings.csv").exists() or (path / "results.json").exists()
 
 
 def _show(analysis: "PowerAnalysis", notes: list[str]) -> None:

@@ -26,6 +26,13 @@ def check_outcome(model: Model) -> None:
                 f"There are no more rows than {group.name} effects, so these cannot be told from "
                 "the residual. Take out that term or its slopes."
             )
+        by_level = np.empty(len(group.factor.levels))
+        by_level[group.factor.codes] = y
+        if (by_level[group.factor.codes] == y).all():
+            raise FitFailed(
+                f"{name} never varies within one {group.name}, so there is no residual variance. "
+                f"Fit a table with one row for each {group.name}, without that term."
+            )
 
 
 def plain_regression(model: Model) -> Floats:

@@ -36,8 +36,8 @@ def group_effects(model: Model, point: Point) -> tuple[dict[str, GroupEffects], 
             axes, sds, rotation = np.linalg.svd(own)
             if model.family == "logistic" and sds[0] > _SEPARATED_SD:
                 raise FitFailed(
-                    f"Separation: {model.formula.outcome} hardly ever varies within one "
-                    f"{group.name}, so the variance by {group.name} has no usable estimate."
+                    f"Separation: within one {group.name}, {model.formula.outcome} is almost "
+                    "perfectly predictable, so that variance has no usable estimate."
                 )
             if sds[-1] < _SINGULAR_SD:
                 own = (axes * np.where(sds < _SINGULAR_SD, 0, sds)) @ rotation

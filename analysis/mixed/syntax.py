@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from delvelab.errors import UserError
 
-MAX_TOKENS = 400
+MAX_TOKENS = 250
 _TOKEN = re.compile(
     r"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.]))
     | (?P<name>(?:[^\W\d]|\.)[\w.]*) | `(?P<quoted>[^`]+)`

@@ -10,14 +10,17 @@ import pandas as pd
 from analysis.design import ALPHA
 from analysis.power.approximation import ceiling, participants_for
 from analysis.power.simulation import Power, Simulate, check_request, simulator
-from analysis.power.study import MAX_ITEMS, Design
+from analysis.power.study import Design
 from delvelab.errors import UserError
 from delvelab.study.simulated import Preference
 
+# Larger designs are simulated only on request.
 MOST_SUGGESTED = 3_000
+MOST_ITEMS_SUGGESTED = 500
 MAX_CURVE = 100
 # Below this many critical items the Wald test is known to reject too often: see docs/power.md.
 FEW_ITEMS = 20
+TOO_LIBERAL = 0.07
 _SEARCH_STEPS = 8
 
 
@@ -105,7 +108,7 @@ def analyze_power(
 
 
 def _with_more_items(design: Design) -> Design | None:
-    has_room = 2 * (design.items + design.distractors) <= MAX_ITEMS
+    has_room = 2 * (design.items + design.distractors) <= MOST_ITEMS_SUGGESTED
     return design.with_items(2 * design.items) if has_room else None
 
 
@@ -136,7 +139,7 @@ def _grid(
         participants = [n for n in around if fewest <= n <= design.most_participants]
         participants.append(design.participants)
     if not items:
-        more = enough if enough != design else _with_more_items(design)
+        more = enough if enough and enough != design else _with_more_items(design)
         items = [design.items, more.items] if more else [design.items]
     if len(participants) * len(items) > MAX_CURVE:
         raise UserError(f"A curve may have at most {MAX_CURVE} points.")
@@ -181,10 +184,17 @@ def _notes(analysis: PowerAnalysis) -> Iterator[str]:
             )
         else:
             yield (
-                f"More participants alone will hardly help: with {design.items} critical items, "
-                f"{target:.0%} power would take more than {_most(design):,} of them."
+                f"With {design.items} critical items, {target:.0%} power would take more than "
+                f"{_most(design):,} participants."
             )
-    if analysis.null.interval[0] > ALPHA:
+    if smallest and (more := _with_more_items(smallest.design)):
+        needed = participants_for(target, more, analysis.preference)
+        if needed < 0.75 * smallest.design.participants:
+            yield (
+                f"More items would save participants: with {more.items} critical items, roughly "
+                f"{needed:,} would do (by formula, not simulated)."
+            )
+    if analysis.null.interval[0] > ALPHA and analysis.null.power > TOO_LIBERAL:
         yield (
             f"With no effect, the primary test was significant in {analysis.null.power:.1%} of "
             f"simulations instead of {ALPHA:.0%}, so the power shown flatters this design. "

@@ -144,7 +144,7 @@ def planned_ratings(design: Design, rng: random.Random) -> pd.DataFrame:
         (item, "critical" if item < design.items else "distractor", condition)
         for item, condition in enumerate(conditions)
     )
-    trials = Trials(
+    trials = Trials.model_construct(
         critical=design.critical_trials,
         distractor=design.distractor_trials,
         calibration=0,
