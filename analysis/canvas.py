@@ -1,4 +1,4 @@
-"""The frame of every figure in the report: margins, the notice, and labels in any script."""
+"""The frame of every figure in the report: margins, a heading, and labels in any script."""
 
 import textwrap
 from collections.abc import Sequence
@@ -10,10 +10,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 
-from delvelab.figures import PALETTE
+from delvelab.figures import GREY, PALETTE
 
 WIDTH = 6.3  # Inches: the text width of an A4 or letter page.
 USUAL_FONT = "DejaVu Sans"
+
+
+@dataclass(frozen=True)
+class Heading:
+    """What a figure says out of context: that its data are not real, and what a and b are."""
+
+    notice: str
+    key: str
 
 
 @dataclass(frozen=True)
@@ -33,22 +41,20 @@ class Labels:
 
 def labels(names: Sequence[str], kind: str, width: int = 22, lines: int = 2) -> Labels:
     """A name that no installed font can draw, or that is cut to look like another, is numbered."""
-    texts, fonts = [], [USUAL_FONT]
-    for place, name in enumerate(names, 1):
-        text = "\n".join(_wrapped(name, width, lines))
-        needed = [_font_for(character) for character in text if not character.isascii()]
-        fonts += [font for font in needed if font]
-        texts.append(text if all(needed) else f"{kind} {place}")
+    cut = ["\n".join(_wrapped(name, width, lines)) for name in names]
+    texts = [text if _drawable(text) else f"{kind} {at}" for at, text in enumerate(cut, 1)]
     clash = len(set(texts)) < len(set(names))
     numbered = [f"{place}. {text}" for place, text in enumerate(texts, 1)] if clash else texts
-    return Labels(numbered, list(dict.fromkeys(fonts)))
+    return Labels(numbered, _fonts("".join(texts)))
 
 
 def canvas(
-    height: float, notice: str, *, left: float = 0.65, bottom: float = 0.5, top: float = 0.1
+    height: float, heading: Heading, *, left: float = 0.65, bottom: float = 0.5, top: float = 0.1
 ) -> tuple[Figure, Axes]:
     """A figure whose axes are `height` inches high. A layout engine would double drawing time."""
-    total = height + bottom + top + (0.25 if notice else 0)
+    lines = [(heading.notice, PALETTE[1])] if heading.notice else []
+    lines += [(line, GREY) for line in _wrapped(heading.key, 90, 2) if _drawable(line)]
+    total = height + bottom + top + 0.22 * len(lines)
     figure = Figure((WIDTH, total))
     box = (left / WIDTH, bottom / total, 1 - (left + 0.25) / WIDTH, height / total)
     axes = figure.add_axes(box)
@@ -56,14 +62,24 @@ def canvas(
     axes.set_title("", y=1)
     axes.xaxis.set_label_coords(0.5, -(bottom - 0.22) / height)
     axes.yaxis.set_label_coords(-0.46 / (WIDTH - left - 0.25), 0.5)
-    if notice:
-        figure.text(0.5, 1 - 0.06 / total, notice, ha="center", va="top", color=PALETTE[1])
+    for place, (line, colour) in enumerate(lines):
+        at = 1 - (0.06 + 0.22 * place) / total
+        figure.text(0.5, at, line, ha="center", va="top", color=colour, family=_fonts(line))
     return figure, axes
 
 
 def _wrapped(name: str, width: int, lines: int) -> list[str]:
-    wrapped = textwrap.wrap("".join(c if c.isprintable() else " " for c in name), width)
+    wrapped = textwrap.wrap("".join(c if c >= " " else " " for c in name), width)
     return wrapped if len(wrapped) <= lines else [*wrapped[: lines - 1], f"{wrapped[lines - 1]}…"]
+
+
+def _drawable(text: str) -> bool:
+    return all(character.isascii() or _font_for(character) for character in text)
+
+
+def _fonts(text: str) -> list[str]:
+    needed = (_font_for(character) for character in text if not character.isascii())
+    return list(dict.fromkeys([USUAL_FONT, *filter(None, needed)]))
 
 
 @cache
@@ -82,4 +98,6 @@ def _families() -> list[str]:
 
 @cache
 def _face(family: str) -> FT2Font:
-    return font_manager.get_font(font_manager.findfont(font_manager.FontProperties([family])))
+    return font_manager.get_font(
+        font_manager.findfont(font_manager.FontProperties(family=[family]))
+    )

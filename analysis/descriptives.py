@@ -11,7 +11,6 @@ import pandas as pd
 from delvelab.intervals import wilson
 from delvelab.study.roles import RATED
 from delvelab.study.wording import Question
-from delvelab.tables import numbers
 
 MAX_ANSWERS = 8
 MAX_POSITIONS = 30
@@ -114,12 +113,13 @@ def demographics(people: pd.DataFrame, questions: tuple[Question, ...]) -> list[
         if answers.empty:
             continue
         summary: dict[str, Any] = {"name": name, "answered": len(answers)}
-        if kind == "number" or (name.startswith("prolific_") and answers.str.isdecimal().all()):
-            values = numbers(people, name, whole=True)
-            summary |= {"mean": values.mean(), "sd": values.std()}
+        # Prolific puts words such as CONSENT_REVOKED among the numbers.
+        values = answers[answers.str.fullmatch(r"-?[0-9]+(?:\.[0-9]+)?")].astype(float)
+        if (kind == "number" or name.startswith("prolific_")) and 2 * len(values) > len(answers):
+            summary |= {"answered": len(values), "mean": values.mean(), "sd": values.std()}
             summary |= {"min": values.min(), "max": values.max()}
         else:
-            summary["counts"] = _commonest(answers, free=kind == "text")
+            summary["counts"] = _commonest(answers, free=kind != "choice")
         summaries.append(summary)
     return summaries
 

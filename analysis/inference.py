@@ -5,7 +5,7 @@ from itertools import combinations
 
 import pandas as pd
 
-from analysis.design import BASELINE, main_formula, primary_test
+from analysis.design import BASELINE, main_formula
 from analysis.mixed.failure import FitFailed
 from analysis.mixed.fitting import fit
 from analysis.mixed.likelihood import logistic
@@ -37,7 +37,8 @@ def logistic_models(kept: pd.DataFrame, formula: str | None) -> tuple[Fit, Fit]:
 
 def linear_model(kept: pd.DataFrame) -> Fit:
     """The model behind the figures of Juzek and Ward (2025)."""
-    return fit(f"rating ~ {_fixed(kept)} + (1 | item)", kept, "linear")
+    fixed = "condition" if kept["condition"].nunique() > 1 else "1"
+    return fit(f"rating ~ {fixed} + (1 | item)", kept, "linear")
 
 
 def condition_weights(model: Fit) -> dict[str, dict[str, float]]:
@@ -54,15 +55,18 @@ def estimated_shares(model: Fit, conditions: pd.DataFrame) -> pd.DataFrame:
     found = [means.get(name, means.get("")) for name in conditions["condition"]]
     rows = [(mean.estimate, *mean.interval()[::-1]) if mean else (None,) * 3 for mean in found]
     log_odds = pd.DataFrame(rows, columns=["estimate", "low", "high"], dtype=float)
-    return conditions.assign(**{name: logistic(-log_odds[name].to_numpy()) for name in log_odds})
+    return conditions.join(log_odds.apply(lambda column: logistic(-column.to_numpy())))
 
 
-def comparisons(model: Fit) -> pd.DataFrame:
-    """Each critical condition against the baseline, then against each other, as one family."""
+def comparisons(model: Fit, *, singly: bool = True) -> pd.DataFrame:
+    """One family of tests: each critical condition against the baseline, then against each other.
+
+    Without `singly`, only the latter.
+    """
     means = condition_weights(model)
     baseline = BASELINE if BASELINE in means else "50%"
     zero = means.pop(BASELINE, dict.fromkeys(model.terms, 0.0))
-    pairs = [(name, baseline, means[name], zero) for name in means if len(means) > 1]
+    pairs = [(name, baseline, means[name], zero) for name in means if singly and len(means) > 1]
     if len(means) <= MAX_COMPARED_LEVELS:
         pairs += [(a, b, means[a], means[b]) for a, b in combinations(means, 2)]
     tests = [model.contrast({t: one[t] - other[t] for t in one}) for _, _, one, other in pairs]
@@ -82,17 +86,9 @@ def order_effect(kept: pd.DataFrame) -> Check:
     """By how much the log-odds of text b on critical items change from one trial to the next."""
     critical = kept[kept["critical"] == 1]
     model = fit(main_formula(critical).replace("~ ", "~ position + ", 1), critical)
-    if "position" not in model.terms or any("Collinear" in note for note in model.notes):
+    if model.model.fixed.redundant:
         raise FitFailed("A trial's position cannot be told from its condition.")
     return Check(model.formula, model.n, model.contrast({"position": 1}, "position"))
-
-
-def primary(kept: pd.DataFrame, formula: str | None) -> Contrast:
-    return primary_test(logistic_models(kept, formula)[1])
-
-
-def _fixed(kept: pd.DataFrame) -> str:
-    return "condition" if kept["condition"].nunique() > 1 else "1"
 
 
 def _gives_primary_test(model: Fit, kept: pd.DataFrame) -> bool:

@@ -14,7 +14,7 @@ from analysis.mixed.formula import read_formula
 from analysis.ratings import Source, read_source, tidy_ratings
 from analysis.results import Intake, Results
 from analysis.screening import NO_RULES, Screening, screen
-from analysis.sensitivity import alternatives
+from analysis.sensitivity import alternatives, other_rules
 from delvelab.console import progress
 from delvelab.errors import UserError
 from delvelab.study.roles import CHECKS, RATED, RUN_KINDS
@@ -79,7 +79,10 @@ def analyze(
             advance(1)
 
     positions = descriptives.position_shares(kept)
-    with progress("Fitting models") as advance:
+    choices = other_rules(trials, rules, own)
+    with progress(
+        "Fitting models", len(choices) + 2 + ("left" in kept) + (positions is not None)
+    ) as advance:
         models = attempt("logistic", lambda kept: inference.logistic_models(kept, formula))
         logistic, main = models or (None, None)
         primary = primary_test(main) if main else None
@@ -88,7 +91,7 @@ def analyze(
         order = attempt("order_effect", inference.order_effect) if positions is not None else None
         sensitivity = []
         failure = failures.get("logistic", "")
-        for other in alternatives(trials, screening, own, formula, primary, failure):
+        for other in alternatives(trials, choices, formula, primary, failure):
             sensitivity.append(other)
             advance(1)
 
@@ -151,6 +154,8 @@ def _rules(
 def _people(participants: pd.DataFrame | None) -> pd.DataFrame:
     if participants is None or participants.empty:
         return pd.DataFrame({"participant": []}, dtype="str")
+    if "participant" not in participants:
+        raise UserError("The participants: no column named participant.")
     people = participants.astype({"participant": "str"})
     if (twice := people["participant"][people["participant"].duplicated()]).size:
         place = f"{people.attrs.get('source', 'The participants')}, row {twice.index[0]}"
@@ -203,6 +208,8 @@ def _notes(
             kept.duplicated(["participant", "item"]).sum()
         ),
     }
+    spread = kept.groupby("item", observed=True)["condition"].nunique()
+    counts["Items that occur in several conditions, each modelled as one item"] = (spread > 1).sum()
     if steps["too_fast"].applied:
         untimed = kept[["rt_ms", "chars"]].isna().any(axis=1).sum()
         counts["Ratings with no rt_ms or chars, which cannot count as too fast"] = untimed

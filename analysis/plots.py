@@ -1,6 +1,7 @@
 """The report's figures."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from analysis.canvas import WIDTH, canvas, labels
+from analysis.canvas import WIDTH, Heading, canvas, labels
 from delvelab.figures import GREY, PALETTE, styled
 
 if TYPE_CHECKING:
@@ -26,38 +27,40 @@ PREFERENCES = {
 }
 
 
-def draw(results: "Results") -> dict[str, Figure]:
-    """Every figure that the data allow, by the name of its file."""
-    with styled():
-        return dict(_figures(results)) if results.ratings_kept else {}
+def drawings(results: "Results") -> dict[str, Callable[[], Figure]]:
+    """How to draw each figure that the data allow, by the name of its file."""
+    if not results.ratings_kept:
+        return {}
+    key = " ".join(f"Text {text}: {gloss}." for text, gloss in results.glosses.items() if gloss)
+    heading = Heading(results.notice, key)
+    critical = results.items["role"] == "critical"
+    parts = {
+        "conditions": (_conditions, results.conditions),
+        "preferences": (_preferences, results.items[critical]),
+        "critical-items": (_items, results.items[critical]),
+        "distractor-items": (_items, results.items[~critical]),
+        "reading-times": (_reading_times, results.reading_times),
+        "order": (_order, results.positions),
+    }
+    return {
+        name: styled()(partial(plot, table, heading))
+        for name, (plot, table) in parts.items()
+        if table is not None and len(table)
+    }
 
 
-def _figures(results: "Results") -> Iterator[tuple[str, Figure]]:
-    notice = results.notice
-    yield "conditions", _conditions(results.conditions, notice)
-    for role in ("critical", "distractor"):
-        if len(items := results.items[results.items["role"] == role]):
-            if role == "critical":
-                yield "preferences", _preferences(items, notice)
-            yield f"{role}-items", _items(items, role, notice)
-    if results.reading_times is not None:
-        yield "reading-times", _reading_times(results.reading_times, notice)
-    if results.positions is not None:
-        yield "order", _order(results.positions, notice)
-
-
-def _rows(names: list[str], notice: str, top: float = 0.1) -> tuple[Figure, Axes]:
+def _rows(names: list[str], heading: Heading, top: float = 0.1) -> tuple[Figure, Axes]:
     """Axes with one row per condition."""
     named = labels(names, "condition")
     height = max(0.7, 0.38 * len(names))
-    figure, axes = canvas(height, notice, left=named.inches + 0.25, top=top)
+    figure, axes = canvas(height, heading, left=named.inches + 0.25, top=top)
     axes.set_yticks(range(len(names)), named.texts, fontfamily=named.fonts)
     axes.set_ylim(len(names) - 0.5, -0.5)
     return figure, axes
 
 
-def _conditions(conditions: pd.DataFrame, notice: str) -> Figure:
-    figure, axes = _rows(list(conditions["condition"]), notice)
+def _conditions(conditions: pd.DataFrame, heading: Heading) -> Figure:
+    figure, axes = _rows(list(conditions["condition"]), heading)
     rows = np.arange(len(conditions))
     colours = [GREY if role == "distractor" else PALETTE[0] for role in conditions["role"]]
     shown = conditions.filter(["share_a", "low", "high"]) * 100
@@ -73,9 +76,9 @@ def _conditions(conditions: pd.DataFrame, notice: str) -> Figure:
     return figure
 
 
-def _preferences(items: pd.DataFrame, notice: str) -> Figure:
+def _preferences(items: pd.DataFrame, heading: Heading) -> Figure:
     names = list(items["condition"].unique())
-    figure, axes = _rows(names, notice, top=0.35)
+    figure, axes = _rows(names, heading, top=0.35)
     rows, starts = np.arange(len(names)), np.zeros(len(names), int)
     widest = items["condition"].value_counts().max()
     for (strength, text), colour in PREFERENCES.items():
@@ -86,7 +89,7 @@ def _preferences(items: pd.DataFrame, notice: str) -> Figure:
         ink = "white" if strength == "robust" else "black"
         for row in rows[counts > widest / 25]:
             middle = starts[row] + counts[row] / 2
-            axes.text(middle, row, str(counts[row]), ha="center", va="center", color=ink)
+            axes.text(middle, row, str(counts[row]), ha="center", va="center_baseline", color=ink)
         starts = starts + counts
     axes.set_xlim(0, widest)
     axes.locator_params("x", nbins=5, steps=[1, 2, 5, 10], integer=True)
@@ -96,12 +99,12 @@ def _preferences(items: pd.DataFrame, notice: str) -> Figure:
     return figure
 
 
-def _items(items: pd.DataFrame, role: str, notice: str) -> Figure:
+def _items(items: pd.DataFrame, heading: Heading) -> Figure:
     items = items.assign(place=range(len(items))).sort_values("share_a", kind="stable")
     few = len(items) <= MAX_NAMED_ITEMS
     named = labels(list(items.sort_values("place")["item"]) if few else [], "item", 14, 1)
-    figure, axes = canvas(2.2, notice, bottom=0.42 + (named.inches if few else 0.08))
-    ranks = np.arange(1, len(items) + 1)
+    figure, axes = canvas(2.2, heading, bottom=0.42 + (named.inches if few else 0.08))
+    ranks = range(1, len(items) + 1)
     kinds = zip(items["preference"], items["preferred"], strict=True)
     colours = [PREFERENCES[kind] if kind[0] == "robust" else GREY for kind in kinds]
     crowding = min(1, 80 / len(items))
@@ -116,13 +119,13 @@ def _items(items: pd.DataFrame, role: str, notice: str) -> Figure:
         style = {"rotation": 90, "ha": "center", "va": "top", "size": 8, "family": named.fonts}
         for rank, place in zip(ranks, items["place"], strict=True):
             axes.text(rank, -5, named.texts[place], style)
-    axes.set_xlabel(f"{role.capitalize()} items, ranked by their share of text a")
+    axes.set_xlabel(f"{items['role'].iloc[0].capitalize()} items, ranked by their share of text a")
     axes.set_ylabel(SHARE_OF_A)
     return figure
 
 
-def _reading_times(bins: pd.DataFrame, notice: str) -> Figure:
-    figure, axes = canvas(1.9, notice, left=0.85)
+def _reading_times(bins: pd.DataFrame, heading: Heading) -> Figure:
+    figure, axes = canvas(1.9, heading, left=0.85)
     edges = np.log10([*bins["from_s"], bins["to_s"].iloc[-1]])
     both = bins["kept"] + bins["excluded"]
     axes.stairs(bins["kept"], edges, fill=True, color=PALETTE[0], label="analysed")
@@ -141,8 +144,8 @@ def _reading_times(bins: pd.DataFrame, notice: str) -> Figure:
     return figure
 
 
-def _order(positions: pd.DataFrame, notice: str) -> Figure:
-    figure, axes = canvas(1.9, notice)
+def _order(positions: pd.DataFrame, heading: Heading) -> Figure:
+    figure, axes = canvas(1.9, heading)
     axes.axhline(50, color=GREY, linewidth=0.8, linestyle=":")
     at = positions["position"]
     axes.vlines(at, positions["low"] * 100, positions["high"] * 100, color=PALETTE[0], alpha=0.6)

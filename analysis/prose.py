@@ -106,9 +106,8 @@ def _preference(results: "Results", test: Contrast) -> str:
         against = f" on critical items, against {percent(shares['distractor'])} on distractors"
     else:
         against = ", against 50% by chance"
-    return (
-        f"{claim} of the time{against} (odds ratio {ratio}, 95% CI {interval}, {p_text(test.p)})."
-    )
+    evidence = f"odds ratio for text {text}: {ratio}, 95% CI {interval}, {p_text(test.p)}"
+    return f"{claim} of the time{against} ({evidence})."
 
 
 def _untested(results: "Results", key: str, what: str, lacking: str) -> str:
@@ -136,14 +135,14 @@ def _procedure(results: "Results") -> Iterator[str]:
         f"{counted(intake.participants, 'participant')}."
     )
     if intake.silent:
-        yield f"Another {intake.silent:,} consented but answered no trial."
+        yield f"A further {counted(intake.silent, 'participant')} consented but answered no trial."
     if settings:
         if settings.recruitment == "prolific" and not results.runs:
             yield "Participants were recruited on Prolific."
         roles = [f"{n} {role}" for role, n in settings.trials.by_role.items() if n]
         first = ", calibration first and the rest" if settings.trials.calibration else ","
         yield (
-            f"Each was given {counted(settings.trials.total, 'trial')} ({listed(roles)}){first} "
+            f"The design had {counted(settings.trials.total, 'trial')} ({listed(roles)}){first} "
             f"in random order, with the question “{settings.wording.question}” and the two texts "
             "on sides drawn at random."
         )
@@ -157,7 +156,9 @@ def _exclusions(results: "Results") -> Iterator[str]:
         "max_fast": f"gave more than {counted(rules.max_fast or 0, 'too-fast rating')}",
         "language": "failed a language check",
     }
-    used = [f"who {text} ({steps[r].participants:,})" for r, text in grounds.items() if r in steps]
+    used = [
+        f"who {text} (n = {steps[r].participants:,})" for r, text in grounds.items() if r in steps
+    ]
     if used:
         yield f"We excluded participants {listed(used)}{', in that order' if used[1:] else ''}."
     if "too_fast" in steps:

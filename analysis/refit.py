@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from analysis.design import BASELINE
+from analysis.design import BASELINE, formula_table
 from analysis.inference import condition_weights
 from analysis.mixed.result import Fit
 from analysis.mixed.syntax import Node
@@ -33,8 +33,9 @@ def refit_script(results: Results) -> str:
     numeric = _numeric(results)
     predictors = {n for fit in models.values() for v in fit.model.variables for n in v.columns}
     # R would sort a factor's levels by its locale, and so might take another reference level.
+    seen, _ = formula_table(results.kept, sorted(predictors), "rating")
     levels = {
-        _string(name): _vector(map(_string, factor(Node("name", name), results.kept).levels))
+        _string(name): _vector(map(_string, factor(Node("name", name), seen).levels))
         for name in sorted(predictors - numeric)
     }
     outcomes = {name for fit in models.values() for name in fit.model.formula.outcome.columns}

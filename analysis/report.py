@@ -1,12 +1,16 @@
 """report.html, and the folder of files that a paper needs."""
 
-from collections.abc import Mapping
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from analysis import prose
 from analysis.formats import decimal
 from analysis.latex import latex
-from analysis.plots import draw
+from analysis.plots import drawings
 from analysis.refit import DATA, refit_script, refit_table
 from analysis.results import Results
 from analysis.tabulation import Table, tabulate
@@ -19,7 +23,7 @@ from delvelab.tables import write_csv
 
 def report_html(results: Results) -> str:
     """The report as one page that needs no other file."""
-    images = {name: data_url(figure) for name, figure in draw(results).items()}
+    images = {name: data_url(draw()) for name, draw in drawings(results).items()}
     return _page(results, tabulate(results), images, refit_script(results))
 
 
@@ -33,10 +37,7 @@ def write_results(results: Results, out: Path | str) -> list[Path]:
     record = Record("analyze", results.files, settings | {"item_level": results.item_level})
     tables, script = tabulate(results), refit_script(results)
     with whole_folder(Path(out), record) as draft:
-        images = {}
-        for name, figure in draw(results).items():
-            (draft / "figures").mkdir(exist_ok=True)
-            images[name] = data_url(save(figure, draft / "figures" / name)[0])
+        images = _save_figures(results, draft / "figures")
         write_json(results.to_dict(), draft / "results.json")
         (draft / "report.html").write_text(_page(results, tables, images, script), "utf-8")
         (draft / "tables.tex").write_text(latex(tables, results.notice), "utf-8")
@@ -44,6 +45,43 @@ def write_results(results: Results, out: Path | str) -> list[Path]:
             (draft / "refit.R").write_text(script, "utf-8")
             write_csv(refit_table(results), draft / DATA)
         return [Path(out, path.name) for path in sorted(draft.iterdir())]
+
+
+def _save_figures(results: Results, folder: Path) -> dict[str, str]:
+    """Save every figure, and return each as an image for the page."""
+    figures = drawings(results)
+    names = list(figures)
+
+    def save_some(some: list[str]) -> None:
+        for name in some:
+            folder.mkdir(exist_ok=True)
+            save(figures[name](), folder / name)
+
+    # Figures are most of the wait, and only a fork spares a second process the imports.
+    # It is safe only on Linux, and while no other thread can hold a lock.
+    if names and sys.platform == "linux" and threading.active_count() == 1:
+        with _in_a_fork(lambda: save_some(names[::2])):
+            save_some(names[1::2])
+    else:
+        save_some(names)
+    return {name: data_url(folder / f"{name}.png") for name in names}
+
+
+@contextmanager
+def _in_a_fork(work: Callable[[], None]) -> Iterator[None]:
+    """Do `work` beside the block. If it fails there it is done again here, to raise its error."""
+    if not (child := os.fork()):
+        try:
+            work()
+            os._exit(0)
+        finally:
+            os._exit(1)
+    try:
+        yield
+    finally:
+        failed = os.waitpid(child, 0)[1]
+    if failed:
+        work()
 
 
 def _page(

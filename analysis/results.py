@@ -97,7 +97,7 @@ class Results:
             "rules": self.rules.model_dump() | {"from": self.rules_from},
             "exclusions": {step.rule: asdict(step) for step in self.exclusions},
             "excluded_participants": self.excluded,
-            "primary": _test(self.primary, self.main and self.main.formula),
+            "primary": _test(self.primary, self.main.formula if self.main else None),
             "comparisons": _records(self.comparisons),
             "chi_square": self.chi_square and asdict(self.chi_square),
             "logistic": self.logistic and self.logistic.to_dict(),

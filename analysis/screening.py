@@ -45,6 +45,7 @@ def screen(trials: pd.DataFrame, rules: Exclusions) -> Screening:
     fast = rated & _too_fast(trials, rules.speed_factor)
     failed = ~trials["passed"].fillna(True).astype(bool) if "passed" in trials else rated & False
     codes, names = pd.factorize(trials["participant"])
+    # The columns are in the order of Conduct's fields.
     conduct = pd.DataFrame(
         {
             "answered": 1,
@@ -53,11 +54,8 @@ def screen(trials: pd.DataFrame, rules: Exclusions) -> Screening:
             "failed_language": failed & (trials["role"] == "language"),
         }
     )
-    totals = conduct.groupby(codes).sum().to_dict("records")
-    verdicts = pd.Series(
-        [excluding_rule(Conduct(**counts), rules) for counts in totals],  # type: ignore[misc]
-        dtype="category",
-    )
+    totals = conduct.groupby(codes).sum().to_numpy().tolist()
+    verdicts = pd.Series([excluding_rule(Conduct(*row), rules) for row in totals], dtype="category")
     admitted = rated & verdicts.isna().to_numpy()[codes]
     kept = admitted & ~fast
     losses = {}

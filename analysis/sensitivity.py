@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from analysis.inference import primary
+from analysis.design import primary_test
+from analysis.inference import logistic_models
 from analysis.mixed.result import Contrast
-from analysis.screening import NO_RULES, Screening, obstacles, screen
+from analysis.screening import NO_RULES, obstacles, screen
 from delvelab.errors import UserError
 from delvelab.study.settings import Exclusions
 
-# Juzek and Ward (2025) use 0.25; their follow-up study uses 0.4 and allows 4 too-fast answers.
+# Juzek and Ward (2025) use 0.25; their follow-up uses 0.4 and allows 4 too-fast answers.
 SPEED_FACTORS = (0.25, 0.4)
 MAX_FAST = 4
 
@@ -29,28 +30,32 @@ class Alternative:
 
 def alternatives(
     trials: pd.DataFrame,
-    used: Screening,
-    own: Exclusions,
+    choices: dict[Exclusions, str],
     formula: str | None,
     result: Contrast | None,
     failure: str,
 ) -> Iterator[Alternative]:
-    """The rules as `used`, which gave `result`, then the study's `own`, then one change each."""
-    known = {used.kept.to_numpy().tobytes(): (result, failure)}
-    for rules, name in _variants(trials, used.rules, own).items():
+    """The primary test under each of the `choices`. The first is known to give `result`."""
+    known: dict[bytes, tuple[Contrast | None, str]] = {}
+    for rules, name in choices.items():
         kept = screen(trials, rules).kept
         if (key := kept.to_numpy().tobytes()) not in known:
-            try:
-                known[key] = primary(trials[kept], formula), ""
-            except UserError as error:
-                known[key] = None, str(error)
+            known[key] = _primary(trials[kept], formula) if known else (result, failure)
         participants = trials["participant"][kept].nunique()
         yield Alternative(name, participants, int(kept.sum()), *known[key])
 
 
-def _variants(trials: pd.DataFrame, used: Exclusions, own: Exclusions) -> dict[Exclusions, str]:
+def _primary(kept: pd.DataFrame, formula: str | None) -> tuple[Contrast | None, str]:
+    try:
+        return primary_test(logistic_models(kept, formula)[1]), ""
+    except UserError as error:  # Ratings that were excluded may be unfit for a user's formula.
+        return None, str(error)
+
+
+def other_rules(trials: pd.DataFrame, used: Exclusions, own: Exclusions) -> dict[Exclusions, str]:
+    """The rules as `used`, the study's `own`, none, then each change that the data allow."""
     most = int(trials["participant"].value_counts().max())
-    changes: list[tuple[str, str, dict[str, object]]] = [
+    changes: list[tuple[str, str, dict[str, float | None]]] = [
         ("min_trials", f"Only those who answered {most:,} trials", {"min_trials": most}),
         ("attention", "Attention checks ignored", {"attention": False}),
         ("attention", "Attention checks enforced", {"attention": True}),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from analysis.formats import decimal, listed, odds_ratio, p_cell, percent
+from analysis.inference import comparisons
 from analysis.mixed.result import Contrast, Fit
 from analysis.results import Results
 
@@ -76,8 +77,7 @@ def _flow(results: Results) -> Table:
     if unrated := intake.participants - lost - results.participants_kept:
         rows.append(["Answered check trials only", f"−{unrated:,}", "0"])
     rows.append(["Analysed", f"{results.participants_kept:,}", f"{results.ratings_kept:,}"])
-    caption = "Exclusions, in order (ratings are answers to critical and distractor items)"
-    return Table(caption, ["Step", "Participants", "Ratings"], rows)
+    return Table("Exclusions, in order", ["Step", "Participants", "Ratings"], rows)
 
 
 def _conditions(conditions: pd.DataFrame) -> Table:
@@ -128,19 +128,13 @@ def _model(name: str, title: str, model: Fit) -> dict[str, Table]:
 
 
 def _wald_tests(model: Fit) -> Table:
+    tests = comparisons(model, singly=False)
     rows = [
-        [
-            name,
-            decimal(estimate),
-            decimal(se),
-            decimal((estimate / se) ** 2, 2),
-            p_cell(p),
-            p_cell(holm),
-        ]
-        for _, name, estimate, se, p, holm in model.contrasts.itertuples(index=False)
+        [name, against, decimal(estimate), decimal(se), decimal((estimate / se) ** 2, 2), p_cell(p)]
+        for name, against, estimate, se, p, _ in tests.itertuples(index=False)
     ]
-    headers = ["Contrast", "Estimate", "SE", "Wald χ²", "p", "p (Holm)"]
-    return Table("Linear mixed model: differences between conditions", headers, rows)
+    headers = ["Condition", "Against", "Estimate", "SE", "Wald χ²", "p"]
+    return Table("Linear mixed model: differences between conditions", headers, rows, labels=2)
 
 
 def _sensitivity(results: Results) -> Table:
@@ -163,7 +157,7 @@ def _reading_times(conditions: pd.DataFrame) -> Table:
             conditions["condition"], seconds.values, strict=True
         )
     ]
-    caption = "Reading times of the analysed ratings (seconds)"
+    caption = "Reading times (seconds)"
     return Table(caption, ["Condition", "Median", "Middle half"], rows)
 
 

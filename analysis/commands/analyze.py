@@ -75,7 +75,9 @@ def _print(results: "Results") -> None:
 
     def show(*names: str) -> None:
         for table in (tables[name] for name in names if name in tables):
-            print_table(table.headers, table.rows, table.caption)
+            # A hyphen for a minus sign, so that a number can be pasted into a program.
+            rows = [[cell.replace("−", "-") for cell in row] for row in table.rows]
+            print_table(table.headers, rows, table.caption)
 
     if results.notice:
         click.secho(f"{results.notice}\n", fg="yellow", bold=True)

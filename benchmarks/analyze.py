@@ -1,0 +1,97 @@
+"""`analyze`, beside an R script that fits the same models to the same CSV with lme4.
+
+The script applies the exclusions and fits, but draws nothing and writes no report.
+"""
+
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from analysis.ratings import read_source, tidy_ratings
+from analysis.screening import NO_RULES
+from analysis.sensitivity import other_rules
+from benchmarks import harness
+from delvelab.study.settings import Exclusions
+from tests.analysis.studies import simulated_ratings, write_export
+
+R_SCRIPT = """
+suppressMessages(library(lme4))
+args <- commandArgs(TRUE)
+all <- read.csv(args[1], fileEncoding = "UTF-8-BOM", colClasses = c(item = "character"))
+choices <- read.csv(args[2])
+all$rating <- as.integer(all$choice == "b")
+all$critical <- as.integer(all$role == "critical")
+rated <- all$role %in% c("critical", "distractor")
+failed <- if (is.null(all$passed)) FALSE else all$passed %in% c("false", "FALSE")
+total <- function(x) ave(as.integer(x), all$participant, FUN = sum)
+keep <- function(rules) {
+  fast <- rated & all$rt_ms < rules$speed_factor * (225 + 25 * all$chars)
+  rated & !fast & total(rep(1, nrow(all))) >= rules$min_trials &
+    !(rules$attention & total(failed & all$role == "attention")) &
+    !(rules$language & total(failed & all$role == "language")) &
+    (is.na(rules$max_fast) | total(fast) <= rules$max_fast)
+}
+ratings <- function(kept) transform(all[kept, ], condition = relevel(factor(condition), "distractor"))
+masks <- unique(lapply(seq_len(nrow(choices)), function(i) keep(choices[i, ])))
+models <- lapply(masks, function(kept) summary(glmer(
+  rating ~ condition + (1 | item) + (0 + critical | participant), ratings(kept), binomial)))
+kept <- ratings(masks[[1]])
+linear <- summary(lmer(rating ~ condition + (1 | item), kept))
+test <- chisq.test(table(kept$critical, kept$rating))
+if (!is.null(kept$left)) {
+  side <- summary(glmer(choice == left ~ 1 + (1 | participant), kept, binomial))
+  order <- summary(glmer(rating ~ position + condition + (1 | item) + (1 | participant),
+                         kept[kept$critical == 1, ], binomial))
+}
+cat(mean(coef(models[[1]])[-1, 1]))
+"""
+
+
+def careless_export(folder, participants, items):
+    """A simulated study in which every exclusion rule has someone to exclude."""
+    table = simulated_ratings(participants, items, seed=7)
+    random = np.random.default_rng(7)
+    table.loc[(table["passed"] != "") & (random.random(len(table)) < 0.05), "passed"] = "false"
+    rushed = random.random(len(table)) < 0.08
+    table.loc[rushed, "rt_ms"] = random.integers(500, 12_000, rushed.sum())
+    last = random.integers(1, 150, participants).repeat(20)
+    return write_export(folder, table[table["position"] <= last].assign(run="simulated"))
+
+
+def in_r(bench, ratings, exclusions):
+    """Time lme4 on the same choices of rules that the report tries."""
+    trials = tidy_ratings(read_source(ratings).ratings)
+    choices = other_rules(trials, Exclusions() if exclusions else NO_RULES, Exclusions())
+    rules, script = bench.scratch / "rules.csv", bench.scratch / "peer.R"
+    pd.DataFrame([choice.model_dump() for choice in choices]).to_csv(rules, index=False)
+    script.write_text(R_SCRIPT)
+    return harness.command("Rscript", script, ratings, rules)
+
+
+def compare(bench, job, ratings, *, exclusions=True, with_peer=True):
+    out = Path(tempfile.mkdtemp(dir=bench.scratch))
+    peer = bench.row(job, "R with lme4", in_r(bench, ratings, exclusions)) if with_peer else None
+    options = [] if exclusions else ["--no-exclusions"]
+    ours = harness.delvelab("analyze", ratings, "--out", out, *options)
+    bench.row(job, "delvelab analyze, with report and figures", ours, peer)
+    if peer:
+        estimate = json.loads((out / "results.json").read_bytes())["primary"]["estimate"]
+        if abs(estimate - float(peer.output)) > 0.001:
+            raise RuntimeError(f"{job}: the primary test is {estimate}, lme4's {peer.output}.")
+        call = f"analyze({str(ratings)!r}, exclusions={exclusions})"
+        bench.row(
+            job, "analysis.analyze", harness.python("from analysis import analyze", call), peer
+        )
+
+
+def run(bench):
+    paper = bench.reference / "delve-study" / "ratings.csv"
+    compare(bench, "the paper's 1,822 ratings", paper, exclusions=False)
+    for participants, items in [(200, 30), (2_000, 60), (25_000, 500)]:
+        export = careless_export(bench.scratch / str(participants), participants, items)
+        job = f"{participants:,} simulated participants, {2 * items:,} items"
+        # At the largest size lme4 would run far beyond the time that a benchmark may take.
+        compare(bench, job, export / "ratings.csv", with_peer=participants <= 2_000)
