@@ -1,5 +1,7 @@
 """A local model's files: finding them, which is quick, and loading them, which is not."""
 
+import inspect
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,17 +21,24 @@ class Checkpoint:
     def tokenizer(self) -> Any:
         return self._load("AutoTokenizer")
 
-    def config(self) -> Any:
-        return self._load("AutoConfig").get_text_config()
-
     def network(self, device: Any, dtype: str) -> Any:
-        return self._load("AutoModelForCausalLM", dtype=dtype).to(device).eval()
+        network, report = self._load("AutoModelForCausalLM", dtype=dtype, output_loading_info=True)
+        # transformers would fill missing weights at random, and let an encoder see ahead.
+        if report["missing_keys"] or _is_encoder(network):
+            raise UserError(f"hf:{self.name} is not a complete next-token language model.")
+        if "cache" not in inspect.signature(network.forward).parameters:
+            raise UserError(
+                f"hf:{self.name} needs a newer transformers: pip install -U transformers"
+            )
+        return network.to(device).eval()
 
     def _load(self, loader: str, **options: Any) -> Any:
         with needs_extra("models"):
             import torch  # noqa: F401  (transformers imports without it, and fails later)
             import transformers
 
+        if not sys.stderr.isatty():
+            transformers.logging.disable_progress_bar()
         source = {} if self.is_folder else {"revision": self.revision}
         try:
             load = getattr(transformers, loader).from_pretrained
@@ -88,3 +97,9 @@ def choose_device(name: str | None) -> Any:
 def context_length(config: Any) -> int:
     """How many tokens the model can see at once; some architectures set no limit."""
     return int(getattr(config, "max_position_embeddings", None) or 10**9)
+
+
+def _is_encoder(network: Any) -> bool:
+    return {layer.is_causal for layer in network.modules() if hasattr(layer, "is_causal")} == {
+        False
+    }

@@ -178,7 +178,7 @@ def continuations(
     if families:
         record = Record("generate continuations", inputs, used | {"models": models})
         files.write_families(halves, results, out, record)
-        done([out], f"delvelab align --families {quoted(families)} {quoted(out)} --out alignment")
+        done([out], f"delvelab align --streams {quoted(out)} --out alignment")
         return
     record = Record("generate continuations", inputs, used | models[name])
     wrote = files.write_generation(results[name], out, record)

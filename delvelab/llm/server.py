@@ -59,13 +59,15 @@ class Server:
         )
 
     def run(self, requests: Mapping[str, Request], keep: "Keep", advance: "Advance") -> None:
+        from delvelab.llm.batch_api import run_batches, submitted
+
         self._stopping.clear()
-        if self.settings.batch_api:
-            from delvelab.llm.batch_api import run_batches
+        # What an earlier run submitted is paid for, so it is collected even without `batch_api`.
+        batched = requests.keys() if self.settings.batch_api else submitted(self, requests).keys()
+        run_batches(self, {k: r for k, r in requests.items() if k in batched}, keep, advance)
+        self._run_live({k: r for k, r in requests.items() if k not in batched}, keep, advance)
 
-            run_batches(self, requests, keep, advance)
-            return
-
+    def _run_live(self, requests: Mapping[str, Request], keep: "Keep", advance: "Advance") -> None:
         def work(key: str) -> Reply | None:
             if self._stopping.is_set():
                 return None

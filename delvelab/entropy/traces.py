@@ -1,0 +1,63 @@
+"""Each text's values token by token: from the store, or else from the model."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from delvelab.console import progress
+from delvelab.errors import UserError
+from delvelab.llm.checkpoint import Checkpoint, choose_device, context_length
+from delvelab.llm.settings import Settings
+from delvelab.llm.store import Store, key_of
+
+# `start` and `end` place a token among its text's characters.
+TOKEN = np.dtype([("entropy", "<f4"), ("surprisal", "<f4"), ("start", "<i4"), ("end", "<i4")])
+TEXTS_AT_ONCE = 1024
+
+Trace = NDArray[np.void]
+
+
+def trace_texts(
+    checkpoint: Checkpoint, texts: Sequence[str], settings: Settings, context: int | None = None
+) -> dict[str, Trace]:
+    """The tokens of each distinct text. The model is loaded only if some text is not stored."""
+    dtype, store = settings.dtype or "float32", Store(settings.store)
+    keys = {text: key_of("entropy", checkpoint.revision, dtype, context, text) for text in texts}
+    stored = store.get(keys.values())
+    traces = {
+        text: np.frombuffer(stored[key], TOKEN) for text, key in keys.items() if key in stored
+    }
+    missing = sorted(keys.keys() - traces.keys(), key=lambda text: (-len(text), text))
+    if not missing:
+        return traces
+    tokenizer = checkpoint.tokenizer()
+    network = checkpoint.network(choose_device(settings.device), dtype)
+    longest = context_length(network.config.get_text_config())
+    if context and context > longest:
+        raise UserError(
+            f"--context {context}: hf:{checkpoint.name} sees {longest:,} tokens at most."
+        )
+    from delvelab.entropy.scoring import Values, score
+
+    def trace_some(some: Sequence[str]) -> None:
+        encoded: Any = tokenizer(some, return_offsets_mapping=tokenizer.is_fast, verbose=False)
+        traces.update(dict.fromkeys(some, np.zeros(0, TOKEN)))  # A text may have no tokens.
+
+        def keep(place: int, entropies: Values, surprisals: Values) -> None:
+            if not np.isfinite(entropies).all():
+                raise UserError(f"hf:{checkpoint.name} gives no finite values in {dtype}.")
+            trace = traces[some[place]] = np.zeros(len(entropies), TOKEN)
+            trace["entropy"], trace["surprisal"] = entropies, surprisals
+            if tokenizer.is_fast:
+                trace["start"], trace["end"] = np.transpose(encoded["offset_mapping"][place])
+            store.put({keys[some[place]]: trace.tobytes()})
+            advance(1)
+
+        score(network, encoded["input_ids"], context or longest, settings.batch_size, keep)
+
+    with progress(f"Scoring texts with {checkpoint.name}", len(missing)) as advance:
+        for start in range(0, len(missing), TEXTS_AT_ONCE):
+            trace_some(missing[start : start + TEXTS_AT_ONCE])
+    return traces
