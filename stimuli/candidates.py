@@ -1,6 +1,5 @@
 """Candidate pairs with their rules and history, and the folder that holds them."""
 
-import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -62,12 +61,6 @@ def pairs_table(rows: Iterable[dict[str, Any]], columns: Sequence[str] = ()) -> 
     return table
 
 
-def pair_keys(pairs: pd.DataFrame) -> list[str]:
-    """A name for each pair that follows from its texts, so a verdict never lands on another."""
-    texts = pairs[["source", "text_a", "text_b"]].to_numpy().tolist()
-    return [f"k{hashlib.sha256(orjson.dumps(pair)).hexdigest()[:12]}" for pair in texts]
-
-
 def write_candidates(candidates: Candidates, folder: Path, record: Record) -> None:
     """Write a folder for `review` and `select`. Review sheets already there stay as they are."""
     with whole_folder(folder, record) as draft:
@@ -114,7 +107,9 @@ def _home(path: Path) -> Path:
 
 
 def _read_pairs(path: Path, scores: Iterable[str] = ()) -> pd.DataFrame:
-    pairs = read_table(path, ["text_a", "text_b", *scores], ["item", "role", "source"])
+    pairs = read_table(path, ["text_a", "text_b", *scores], ["item", "role", "source", "prompt"])
+    if pairs.empty:
+        raise UserError(f"{path} holds no pairs.")
     if len(pairs) > MAX_PAIRS:
         raise UserError(f"{path}: {len(pairs):,} pairs, where the limit is {MAX_PAIRS:,}.")
     for name in scores:

@@ -15,7 +15,8 @@ _OPENING_LABEL = re.compile(
 )
 _PREAMBLE = re.compile(
     r"(?i)\A(?:(?:sure|certainly|of course|absolutely|okay|ok)(?: thing)?[!,.]\s*"
-    r"|(?:here(?:['’]s| is| you go)|below is|the following is|i(?:['’]ve| have) (?:re|written))"
+    r"|(?:here(?:['’]s| is| it is| you go)|below is|the following is"
+    r"|i(?:['’]ve| have) (?:re|written))"
     r"[^:.!]{0,200}?(?:(?:abstract|version|text|rewrite|revision|attempt|summary)[^:.!]{0,200}"
     r"(?:[:.!]|\Z)|:)\s*)+"
 )
@@ -42,6 +43,8 @@ def clean(reply: str) -> str:
     """A reply without its preamble, title, labels, afterword and Markdown, as one paragraph."""
     kept: list[str] = []
     for line in _plain_lines(_CONTROL.sub(" ", reply)):
+        if _ABSTRACT_LABEL.match(line) and len(" ".join(kept).split()) <= TITLE_WORDS:
+            kept.clear()  # What stood above the label was a title.
         if not kept:
             line = _after_the_opening(line)
         afterword = _AFTERWORD.search(line)
@@ -68,7 +71,9 @@ def _plain_lines(reply: str) -> list[str]:
         elif block.type == "inline":
             pieces = ("\n" if "break" in s.type else s.content for s in block.children or [])
             text = "".join(pieces).replace("**", "").replace(_STAR, "*")
-            if not blocks[place - 1].markup.startswith("#") or len(text.split()) > TITLE_WORDS:
+            is_bold = re.fullmatch(r"\*\*[^*]*[^*.]\*\*", block.content)
+            is_heading = is_bold or blocks[place - 1].markup.startswith("#")
+            if not is_heading or len(text.split()) > TITLE_WORDS:
                 lines += [" ".join(line.split()) for line in text.split("\n")]
     return _rejoined([line for line in lines if line])
 

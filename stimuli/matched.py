@@ -34,7 +34,7 @@ def match_pairs(
 
     Variants count if their length in words is within `accept` and they hold no word to `avoid`
     (by default the 21 focal words). `distractors` sources, drawn at random, give the two whose
-    scores are closest instead. With a `store` folder, tagging is kept for another run.
+    scores are closest instead. With a `store`, tagging is kept for another run.
     """
     focal = tuple(read_words() if avoid is None else avoid)
     rules = Rules("matched", focal, (), 0, False, *accept, max_length_gap=length_gap)

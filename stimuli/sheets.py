@@ -1,7 +1,9 @@
 """Review sheets: written once, never again, and read back in any format that they were saved in."""
 
+import hashlib
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
@@ -11,12 +13,10 @@ import pandas as pd
 from delvelab.errors import refuse
 from delvelab.outputs import Record, whole_file
 from delvelab.tables import SHEETS, read_table
-from stimuli.candidates import pair_keys
 
 WIDTHS = {"item": 9, "role": 11, "reject": 9, "note": 24, "text_a": 70, "text_b": 70, "key": 16}
 REJECTS = ("x", "yes", "y", "true", "1", "reject", "rejected")
 KEEPS = ("", "no", "n", "false", "0", "keep", "ok")
-DELETED = "its row was deleted"
 _UNSTORABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_x000D_")
 
 
@@ -39,7 +39,7 @@ def write_sheet(pairs: pd.DataFrame, folder: Path) -> Path:
     from openpyxl.styles import Alignment, Font
     from openpyxl.worksheet.datavalidation import DataValidation
 
-    keys = pair_keys(pairs)
+    keys = list(map(_key, pairs["text_a"], pairs["text_b"]))
     book = Workbook()
     sheet = book.worksheets[0]
     sheet.title = "review"
@@ -68,63 +68,86 @@ def write_sheet(pairs: pd.DataFrame, folder: Path) -> Path:
     return path
 
 
-def read_sheets(pairs: pd.DataFrame, sheets: list[Path]) -> tuple[pd.DataFrame, list[str]]:
-    """The pairs as the sheets leave them, and the marked rows that fit no pair any more.
+@dataclass
+class Verdict:
+    """What the sheets say of one pair. `place` is the sheet and row that said most."""
 
-    The pairs gain `listed`, `rejected`, `note`, `edited` and `place`, the sheet and row to look
-    at. A rejection or an edit in any sheet counts, and so does deleting a row from all of them.
+    originals: dict[str, str]
+    edits: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    listed: bool = False
+    rejected: bool = False
+    place: str = ""
+
+    def take(self, row: dict[str, str], place: str, is_csv: bool) -> Iterator[str]:
+        """Add a sheet's row, yielding whatever keeps it from being understood."""
+        is_rejected = row["reject"].lower() in REJECTS
+        self.listed, self.rejected = True, self.rejected or is_rejected
+        self.notes += filter(None, [row.get("note")])
+        for side, original in self.originals.items():
+            if (text := tidy(row[side])) == original or is_rejected:
+                continue
+            if is_csv and (lost := _lost_in_saving(original, text)):
+                yield f"{side} has lost {lost}; save the sheet as xlsx, or as CSV in UTF-8"
+            elif self.edits.setdefault(side, text) != text:
+                yield f"{side} is edited otherwise in {self.place}"
+            self.place = place
+        self.place = self.place or place
+
+
+def read_sheets(pairs: pd.DataFrame, sheets: list[Path]) -> tuple[list[Verdict], list[str]]:
+    """Each pair's verdict, and the marked rows that fit no pair any more.
+
+    A rejection or an edit in any sheet counts. Deleting a row rejects its pair.
     """
-    records = [
-        {str(name): value for name, value in pair.items()}
-        | {"listed": False, "rejected": False, "note": "", "edited": False, "place": ""}
-        for pair in pairs.to_dict("records")
-    ]
-    by_key: dict[str, list[int]] = {}
-    for at, key in enumerate(pair_keys(pairs)):
-        by_key.setdefault(key, []).append(at)
-    originals = {side: [tidy(text) for text in pairs[side]] for side in ("text_a", "text_b")}
+    keys = list(map(_key, pairs["text_a"], pairs["text_b"]))
+    verdicts = {
+        key: Verdict({"text_a": tidy(a), "text_b": tidy(b)})
+        for key, a, b in zip(keys, pairs["text_a"], pairs["text_b"], strict=True)
+    }
     problems, strays = [], []
-    for place, row in _rows(sheets):
-        mark = row["reject"].lower()
-        if mark not in REJECTS + KEEPS:
-            problems.append(f"{place}: reject is {row['reject']!r}; write yes, or leave it empty")
-        if not row["key"]:
-            problems.append(f"{place}: key is empty; a sheet can change pairs but not add them")
-        elif row["key"] not in by_key and (mark in REJECTS or row.get("note")):
-            strays.append(place)
-        for at in by_key.get(row["key"], []):
-            pair = records[at]
-            pair["listed"] = True
-            pair["rejected"] |= mark in REJECTS
-            if row.get("note", "") not in pair["note"]:
-                pair["note"] = f"{pair['note']}; {row['note']}".removeprefix("; ")
-            for side, texts in originals.items():
-                if (text := tidy(row[side])) == texts[at]:
-                    continue
-                if tidy(pair[side]) not in (texts[at], text):
-                    problems.append(f"{place}: {side} is edited otherwise in {pair['place']}")
-                pair |= {side: text, "edited": True, "place": place}
-            if mark in REJECTS or not pair["place"]:
-                pair["place"] = place
-    refuse("The review cannot be read", problems)
-    for key in _keys_handed_out(sheets):
-        for at in by_key.get(key, []):
-            if not records[at]["listed"]:
-                records[at] |= {"listed": True, "rejected": True, "note": DELETED}
-    added = ["listed", "rejected", "note", "edited", "place"]
-    table = pd.DataFrame(records, columns=list(dict.fromkeys([*pairs, *added])))
-    return table.astype(dict.fromkeys(["listed", "rejected", "edited"], bool)), strays
-
-
-def _rows(sheets: list[Path]) -> Iterator[tuple[str, dict[str, str]]]:
     for path in sheets:
         table = read_table(path, ["key", "reject", "text_a", "text_b"], ["note"])
-        for row, cells in zip(table.index, table.to_dict("records"), strict=True):
-            yield f"{path.name}, row {row}", {str(name): cell for name, cell in cells.items()}
+        for number, cells in zip(table.index, table.to_dict("records"), strict=True):
+            place, row = f"{path.name}, row {number}", {str(k): v for k, v in cells.items()}
+            found = list(_misspelt(row))
+            if row["key"] in verdicts:
+                found += verdicts[row["key"]].take(row, place, path.suffix.lower() not in SHEETS)
+            elif row["reject"] or row.get("note") or not _is_as_written(row):
+                strays.append(place)
+            problems += [f"{place}: {problem}" for problem in found]
+        for key in (_keys_handed_out(path) & verdicts.keys()).difference(table["key"]):
+            verdicts[key].listed = verdicts[key].rejected = True
+            verdicts[key].notes.append(f"its row was deleted from {path.name}")
+    refuse("The review cannot be read", problems)
+    return [verdicts[key] for key in keys], strays
 
 
-def _keys_handed_out(sheets: list[Path]) -> Iterator[str]:
-    """The pairs that each sheet had when it was written."""
-    for path in sheets:
-        if (record := path.with_suffix(".xlsx.record.json")).exists():
-            yield from orjson.loads(record.read_bytes())["settings"]["keys"]
+def _misspelt(row: dict[str, str]) -> Iterator[str]:
+    if row["reject"].lower() not in REJECTS + KEEPS:
+        yield f"reject is {row['reject']!r}; write yes, or leave it empty"
+    if not row["key"]:
+        yield "key is empty; a sheet can change pairs but not add them"
+
+
+def _is_as_written(row: dict[str, str]) -> bool:
+    return row["key"] == _key(row["text_a"], row["text_b"])
+
+
+def _lost_in_saving(original: str, text: str) -> str:
+    """Spreadsheets' plain CSV turns γ into ? and α into a, which must not pass for an edit."""
+    lost = {letter for letter in original if not letter.isascii() and letter not in text}
+    beyond = {letter for letter in original + text if not letter.encode("cp1252", "ignore")}
+    is_narrowed = (beyond and beyond <= lost) or text.count("?") > original.count("?")
+    return " ".join(sorted(lost)) if is_narrowed else ""
+
+
+def _key(text_a: str, text_b: str) -> str:
+    """A name that follows from a pair's texts, so that a verdict never lands on another pair."""
+    return f"k{hashlib.sha256(orjson.dumps([tidy(text_a), tidy(text_b)])).hexdigest()[:12]}"
+
+
+def _keys_handed_out(sheet: Path) -> set[str]:
+    """The pairs that a sheet had when it was written."""
+    record = sheet.with_suffix(".xlsx.record.json")
+    return set(orjson.loads(record.read_bytes())["settings"]["keys"]) if record.exists() else set()

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from stimuli.candidates import Candidates
 from stimuli.rules import Rules, is_delve_initial
-from stimuli.sheets import find_sheets, read_sheets
+from stimuli.sheets import Verdict, find_sheets, read_sheets
 
 STATUSES = ("kept", "rejected", "faulty", "unreviewed")
 
@@ -37,24 +38,41 @@ def read_review(candidates: Candidates, folder: Path | str | None = None) -> Rev
     """Apply the review sheets in a folder, if there are any, and check every pair."""
     rules = candidates.rules
     sheets = find_sheets(Path(folder)) if folder else []
-    pairs, strays = read_sheets(candidates.pairs, sheets)
-    texts = list(zip(pairs["role"], pairs["text_a"], pairs["text_b"], strict=True))
-    faults = pd.Series([rules.pair_faults(*pair) for pair in texts], pairs.index, object)
-    if candidates.weights and (edited := pairs["edited"] & ~pairs["rejected"]).any():
+    verdicts, strays = read_sheets(candidates.pairs, sheets)
+    pairs = candidates.pairs.assign(
+        listed=[verdict.listed for verdict in verdicts],
+        edited=[bool(verdict.edits) for verdict in verdicts],
+        note=["; ".join(dict.fromkeys(verdict.notes)) for verdict in verdicts],
+        place=[verdict.place for verdict in verdicts],
+    )
+    for side in ("text_a", "text_b"):
+        pairs[side] = [v.edits.get(side, t) for v, t in zip(verdicts, pairs[side], strict=True)]
+    if candidates.weights and (edited := pairs["edited"]).any():
         for side in "ab":
             scored = candidates.weights.score(list(pairs.loc[edited, f"text_{side}"]))
             pairs.loc[edited, f"score_{side}"] = scored["score"].to_numpy()
             pairs.loc[edited, f"heaviest_{side}"] = scored["heaviest"].to_numpy()
-        undone = edited & (pairs["role"] == "critical") & (pairs["score_a"] <= pairs["score_b"])
-        for at in pairs.index[undone]:
-            faults[at].append("text_a no longer scores higher than text_b")
-    pairs["faults"] = ["; ".join(found) for found in faults]
-    pairs["condition"] = [_condition(rules, role, text_a) for role, text_a, _ in texts]
-    pairs["status"] = "kept"
-    pairs.loc[~pairs["listed"] & bool(sheets), "status"] = "unreviewed"
-    pairs.loc[pairs["faults"] != "", "status"] = "faulty"
-    pairs.loc[pairs["rejected"], "status"] = "rejected"
-    return Review(pairs.drop(columns="rejected"), rules, sheets, strays)
+    faults = ["; ".join(_faults(pair, rules)) for pair in pairs.to_dict("records")]
+    pairs["faults"] = faults
+    pairs["condition"] = [_condition(rules, *pair) for pair in pairs[["role", "text_a"]].to_numpy()]
+    pairs["status"] = [_status(v, f, bool(sheets)) for v, f in zip(verdicts, faults, strict=True)]
+    return Review(pairs, rules, sheets, strays)
+
+
+def _faults(pair: dict[Any, Any], rules: Rules) -> list[str]:
+    faults = rules.pair_faults(pair["role"], pair["text_a"], pair["text_b"])
+    is_contrast = rules.method == "matched" and pair["role"] == "critical"
+    if is_contrast and pair["score_a"] <= pair["score_b"]:
+        faults.append("text_a no longer scores higher than text_b")
+    return faults
+
+
+def _status(verdict: Verdict, faults: str, is_reviewed: bool) -> str:
+    if verdict.rejected:
+        return "rejected"
+    if faults:
+        return "faulty"
+    return "unreviewed" if is_reviewed and not verdict.listed else "kept"
 
 
 def _condition(rules: Rules, role: str, text_a: str) -> str:

@@ -80,6 +80,8 @@ def select(path: Path, out: Path, folder: Path | None, words: Path | None, **siz
     in score. The balance of each pair goes to NAME.balance.csv beside --out.
     """
     from delvelab.outputs import Record, whole_file
+    from delvelab.study.roles import RATED
+    from delvelab.study.settings import Trials
     from delvelab.tables import write_csv
     from stimuli.bank import select_bank
     from stimuli.candidates import PAIRS, RULES
@@ -102,7 +104,9 @@ def select(path: Path, out: Path, folder: Path | None, words: Path | None, **siz
     _print_balance(bank)
     if not result.sheets:
         click.echo("No review sheet was found, so these pairs are unreviewed.")
-    done([out, balance], f"delvelab init STUDY --items {quoted(out)}")
+    held, usual = list(bank.items["role"]), Trials().by_role
+    fewer = "".join(f" --trials {r}={held.count(r)}" for r in RATED if held.count(r) < usual[r])
+    done([out, balance], f"delvelab init STUDY --items {quoted(out)}{fewer}")
 
 
 def _open(path: Path, folder: Path | None, words: Path | None) -> tuple["Candidates", Path]:

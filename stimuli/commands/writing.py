@@ -229,7 +229,7 @@ def match(
     else:
         _refuse_without_a_model("critical", "variants", "source_words", "years", "dry_run")
         table = writing.read_variants(texts)
-    candidates = match_pairs(table, weights, **matching)
+    candidates = match_pairs(table, weights, **matching, store=settings.store)
     record = Record("stimuli", filter(None, [texts, weights_file, avoid, prompts_file]), used)
     asked = {"critical": max(table["source"].nunique() - distractors, 0), "distractor": distractors}
     advice = "Try more variants, a wider --accept or --length-gap, or weights for more words."

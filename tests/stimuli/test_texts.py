@@ -1,0 +1,148 @@
+"""Cleaning, checking and measuring one text."""
+
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from delvelab.tables import read_table
+from delvelab.wordlists import read_words
+from stimuli import Rules, Vocabulary, clean, is_delve_initial
+from stimuli.balance import measure, numbers_in
+
+TEXT = "We study frogs. They jump far."
+RULES = Rules("forced", ("delves", "delve", "realm", "intricate"), ("pivotal",), 2, max_words=12)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        TEXT,
+        f"Sure! Here is a 100-word abstract for the paper:\n\n{TEXT}",
+        f"Certainly, here's the revised version: {TEXT}",
+        f"Here is the abstract you asked for.\n\n{TEXT}",
+        f"I've rewritten the abstract without those words:\n{TEXT}",
+        f"Title: On Frogs\n\nAbstract: {TEXT}",
+        f"Title: Do frogs jump? Abstract: {TEXT}",
+        f"**Title:** On Frogs.\n**Abstract:**\n{TEXT}",
+        f"# Do Frogs Jump?\n\n## Abstract\n\n{TEXT}",
+        f"**Do Frogs Jump?**\n\n{TEXT}",
+        f"Do Frogs Jump?\n\nAbstract:\n\n{TEXT}",
+        f"Jumping in Frogs: A Study\n\n{TEXT}",
+        f'<<On Frogs>>\n\n"{TEXT}"',
+        f'"Abstract: {TEXT}"',
+        f"Rewritten text: {TEXT}\n\nKeywords included: delves, realm",
+        f"{TEXT} Keywords: frogs, jumping.",
+        f"{TEXT}\n\n(Word count: 100)",
+        f"{TEXT} (98 words)",
+        f"{TEXT}\n\nLet me know if you would like changes!",
+        f"{TEXT}\n\n---\n\nNote: I avoided the words you listed.",
+        f"{TEXT}\n\nAcknowledgements: We thank the pond.\n\nIt was deep.",
+        f"```text\n{TEXT}\n```",
+        f"> {TEXT}",
+        "We **study** *frogs*. They `jump` [far](https://example.org).",
+        "**Background:** We study frogs.\n\n**Results:** They jump far.",
+        "Background\nWe study frogs.\nResults\nThey jump far.",
+        "1. We study frogs.\n2. They jump far.",
+        "Sentence 1: We study frogs. Sentence 2: They jump far.",
+        "We study\nfrogs. They\x00 jump far.",
+    ],
+)
+def test_cleaning_leaves_the_abstract_alone(reply):
+    assert clean(reply) == TEXT
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Here we show that frogs jump: all of them do.",
+        "Here is a puzzle. Frogs jump.",
+        "Abstract reasoning is hard. Summary statistics help.",
+        "Certainly true facts are rare.",
+        "We compare A* and IDA* on 2*3*4 grids, with $x^*$ and $y^*$ optimal.",
+        r"The regret is $O(\sqrt{T})$ for x_1 and x_2, p < 0.05 & n > 3, at 5\% <b>.",
+        '"Frog" is a word. So is "toad."',
+        "Of 100 words, 3 were rare. Our results: frogs jump.",
+        "2020 was wet.",
+    ],
+)
+def test_cleaning_keeps_what_belongs_to_a_text(text):
+    assert clean(text) == text
+
+
+@given(st.lists(st.sampled_from([*'\n*#`>".:- ', "Abstract", "Title", "Sure", "frog", "Note"])))
+def test_cleaning_only_deletes(pieces):
+    reply = "".join(pieces)
+    letters = iter(reply)
+    assert all(letter in letters for letter in re.findall(r"\w", clean(reply)))
+    assert "\n" not in clean(reply)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_focal", "faults"),
+    [
+        ("It DELVES into a realm.", True, []),
+        ("It delves into realms, and delves.", True, ["too few focal words: it has 1 and needs 2"]),
+        ("Realms are delved.", False, []),
+        ("A pivotal, realm-wide test.", False, ["block words: pivotal, realm"]),
+        ('It "delves" into a realm.', True, ["talk of the task: delves is in quotation marks"]),
+        ("This 100-word abstract is short.", False, ["talk of the task: 100-word abstract"]),
+        ("We found that", False, ["unfinished: it stops within a sentence"]),
+        ("We saw a frog. We saw a frog.", False, ["repetition: a sentence occurs twice"]),
+        ("Very " * 12 + "long.", False, ["too long: 13 words, over 12"]),
+        ("", False, ["too short: 0 words, under 1"]),
+    ],
+)
+def test_faults(text, is_focal, faults):
+    assert RULES.faults(text, is_focal) == faults
+
+
+def test_inflections_of_one_lemma_are_one_focal_word():
+    rules = Rules("forced", ("underscore", "amplify", "map"), lemmas=True)
+    text = "It underscores, underscored and amplifies the mapping."
+    assert rules.focal_in(text) == ["underscore", "amplify", "map"]
+
+
+def test_without_a_block_list_the_other_inflections_are_blocked():
+    blocked = set(Vocabulary(tuple(read_words())).blocked)
+    forms = "realms boast boasting surpass surpassed intricacy advancement emphasized garners align"
+    assert blocked >= {*forms.split(), "showcase", "underscored", "comprehend"}
+    assert not blocked & {"delve", "real", "advance", "emphasis", "ground"}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Delving deep, we look.", True),
+        ("Frogs, e.g. R. temporaria at 3.5 cm, are delved into. We look.", True),
+        ("We look. Then we delve.", False),
+        ("Delvers dig.", False),
+        ("", False),
+    ],
+)
+def test_delve_initial(text, expected):
+    assert is_delve_initial(text) is expected
+
+
+def test_delve_initial_rule_gives_the_papers_fifteen(reference):
+    items = read_table(reference / "delve-study/items.csv").query("role == 'critical'")
+    found = items["text_a"].map(is_delve_initial)
+    assert found.sum() == 15
+    assert found.equals(items["condition"] == "delve_initial")
+
+
+def test_numbers_are_compared_by_value():
+    text = "Three of 1,000 (0.50, .25, 12.5%, 3,5 or 0,125) had STAT3 or COVID-19 at ages 15-18."
+    assert numbers_in(text) == {"3", "1000", "0.5", "0.25", "12.5", "3.5", "0.125", "15", "18"}
+
+
+def test_measures():
+    # 27 letters, 6 words and 2 sentences: 0.0588 * 450 - 0.296 * 33.33 - 15.8.
+    assert measure("Realm frogs delve. They jump afar.", RULES) == {
+        "words": 6,
+        "characters": 34,
+        "words_per_sentence": 3,
+        "grade": 0.79,
+        "focal_words": 2,
+    }
