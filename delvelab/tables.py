@@ -141,7 +141,8 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     for name in table.select_dtypes(["object", "string", "category"]):
         safe[name] = _guarded(table[name].astype("str"))
     for name in table.select_dtypes(["bool", "boolean"]):
-        safe[name] = table[name].map({True: "true", False: "false"})
+        # The one spelling that all three read as logical.
+        safe[name] = table[name].map({True: "TRUE", False: "FALSE"})
     safe.columns = pd.Index(_guarded(pd.Series(table.columns, dtype="str")))
     safe.to_csv(path, index=False, encoding="utf-8-sig", lineterminator="\r\n")
 

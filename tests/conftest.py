@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -43,3 +44,16 @@ def pytest_runtest_makereport():
 @pytest.fixture(autouse=True)
 def no_outside_database(monkeypatch):
     monkeypatch.delenv("DATABASE_URL", raising=False)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """The system's Chromium, or the one that DELVELAB_CHROMIUM names."""
+    from playwright.sync_api import sync_playwright
+
+    names = [os.environ.get("DELVELAB_CHROMIUM", "chromium"), "chromium-browser", "google-chrome"]
+    if not (program := next(filter(None, map(shutil.which, names)), None)):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update"]
+        yield playwright.chromium.launch(executable_path=program, args=quiet)

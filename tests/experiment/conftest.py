@@ -36,7 +36,7 @@ def postgres():
 def either_database(request, monkeypatch):
     """Runs the test once on each database."""
     if request.param == "postgresql":
-        monkeypatch.setenv("DATABASE_URL", request.getfixturevalue("postgres").new_database())
+        monkeypatch.setenv("DATABASE_URL", request.getfixturevalue("postgres").emptied())
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """A PostgreSQL server of the tests' own, on loopback."""
 
 import os
-import secrets
 import shutil
 import socket
 import subprocess
@@ -37,10 +36,16 @@ class Postgres:
         log = self.home / "server.log"
         self._run("pg_ctl", action, "-D", self.home, "-w", "-m", mode, "-l", log, "-o", listen)
 
-    def new_database(self):
-        name = f"study_{secrets.token_hex(4)}"
-        self._run("createdb", "-h", "127.0.0.1", "-p", str(self.port), "-U", "postgres", name)
-        return f"postgresql://postgres@127.0.0.1:{self.port}/{name}"
+    def emptied(self):
+        """The URL of its one database, with all that was in it dropped."""
+        url = f"postgresql://postgres@127.0.0.1:{self.port}/postgres"
+        self._run(
+            "psql",
+            url,
+            "-qc",
+            "SET client_min_messages = error; DROP SCHEMA public CASCADE; CREATE SCHEMA public",
+        )
+        return url
 
     def _run(self, program, *args):
         command = [programs() / program, *args]

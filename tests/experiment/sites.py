@@ -1,6 +1,7 @@
 """Studies for tests: in this process on a simulated clock, or under gunicorn."""
 
 import http.client
+import itertools
 import os
 import random
 import re
@@ -23,6 +24,8 @@ from experiment.storage.runs import find_runs
 from experiment.study import load_study
 from experiment.web.app import app_for
 
+_seeds = itertools.count(1)
+
 
 def configure(folder, **changes):
     """Edit study.toml: a dict updates the section of its name, anything else sets a value."""
@@ -43,7 +46,7 @@ class Site:
     def __init__(self, folder, clock=None):
         self.folder, self.clock = folder, clock or Clock()
         self.study, self.database = load_study(folder), Database(location_of(folder))
-        self.app = app_for(Live(self.study, self.database, self.clock, random.Random(self.clock())))
+        self.app = app_for(Live(self.study, self.database, self.clock, random.Random(next(_seeds))))
         self.client = self.app.test_client()
         self.crowd = crowd_of(self.study)
 

@@ -1,0 +1,184 @@
+"""Crowds and faults on both databases, on loopback. The full disk is a tmpfs, so it needs root."""
+
+import itertools
+import os
+import random
+import signal
+import socket
+import statistics
+import subprocess
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+from experiment import init_study
+from experiment.opening import open_data
+from experiment.participant import Participant
+from experiment.storage.runs import find_runs
+from experiment.study import load_study
+from tests.experiment.postgres import Postgres
+from tests.experiment.sites import Line, Server, acknowledged_sides, crowd_of, stored_sides
+
+STEADY, MOST_PEOPLE, KILLS = 30, 5000, 20
+
+
+def run(bench):
+    rows = [["fault", "database", "finishers", "choices", "retries", "p99 wait, ms"], ["---"] * 6]
+    for scenario in (
+        rush,
+        killed_workers,
+        killed_server,
+        restarted_database,
+        full_disk,
+        slow_lines,
+    ):
+        for database in ("SQLite", "PostgreSQL"):
+            if scenario is not restarted_database or database == "PostgreSQL":
+                with ExitStack() as stack:
+                    disk = small_disk() if scenario is full_disk else tempfile.TemporaryDirectory()
+                    stage = Stage(bench, stack, Path(stack.enter_context(disk)), database)
+                    scenario(stage)
+                    rows.append([scenario.__doc__, database, *stage.verdict()])
+                    print(rows[-1], flush=True)
+    bench.note("\n".join(f"| {' | '.join(row)} |" for row in rows))
+
+
+class Stage:
+    def __init__(self, bench, stack, home, database):
+        home.chmod(0o755)
+        self.home, self.folder, self.people, self.numbers = (
+            home,
+            home / "study",
+            [],
+            itertools.count(),
+        )
+        init_study(self.folder, bench.reference / "delve-study/items.csv")
+        self.study = load_study(self.folder)
+        self.crowd, self.url = crowd_of(self.study), None
+        if database == "PostgreSQL":
+            self.postgres = stack.enter_context(Postgres(home))
+            self.url = self.postgres.emptied()
+        env = {"DATABASE_URL": self.url or ""}
+        self.server = stack.enter_context(Server(self.folder, bench.scratch / "server.log", env))
+
+    def take(self, think_s):
+        with closing(Line(self.server.port)) as line:
+            person = Participant(self.crowd, next(self.numbers), line)
+            person.wait = lambda _: time.sleep(random.uniform(0, 2 * think_s))
+            self.people.append(person)
+            assert self.study.settings.codes.completed in person.take_study()
+
+    @contextmanager
+    def busy(self):
+        """People come and go for as long as the block lasts, and then all finish."""
+        is_over = False
+
+        def one_after_another():
+            while not is_over and len(self.people) < MOST_PEOPLE:
+                self.take(0.1)
+
+        with ThreadPoolExecutor(STEADY) as pool:
+            working = [pool.submit(one_after_another) for _ in range(STEADY)]
+            try:
+                time.sleep(1)
+                yield
+            finally:
+                is_over = True
+            for future in working:
+                future.result()
+
+    def faults(self):
+        return [fault for person in self.people for fault in person.send.faults]
+
+    def verdict(self):
+        with open_data(self.folder, self.url)[1] as database, database.reading() as connection:
+            runs = find_runs(connection)
+        assert stored_sides(runs) == acknowledged_sides(self.people)
+        for run in runs:
+            roles = [trial.role for trial in run.trials if trial.choice]
+            assert {r: roles.count(r) for r in roles} == self.study.settings.trials.by_role
+            assert len({trial.item_id for trial in run.trials}) == len(roles)
+        pages = [page for page in self.faults() if page is not None]
+        assert all("Try again" in page and "Traceback" not in page for page in pages)
+        waits = [wait for person in self.people for wait in person.send.choice_seconds]
+        p99 = 1000 * statistics.quantiles(waits, n=100)[-1]
+        return [f"{n:,.0f}" for n in (len(runs), len(waits), len(self.faults()), p99)]
+
+
+def rush(stage):
+    """1,000 arrive within 10 s and answer a pair every 2 s"""
+
+    def arrive(number):
+        time.sleep(max(0, opened + number / 100 - time.monotonic()))
+        stage.take(2)
+
+    opened = time.monotonic()
+    with ThreadPoolExecutor(1000) as pool:
+        list(pool.map(arrive, range(1000)))
+
+
+def killed_workers(stage):
+    """`kill -9` of a worker, 20 times"""
+    with stage.busy():
+        for _ in range(KILLS):
+            os.kill(
+                random.choice(psutil.Process(stage.server.process.pid).children()).pid,
+                signal.SIGKILL,
+            )
+            time.sleep(0.5)
+
+
+def killed_server(stage):
+    """`kill -9` of the whole server, 20 times"""
+    with stage.busy():
+        for _ in range(KILLS):
+            stage.server.kill()
+            stage.server.start()
+            time.sleep(random.uniform(0.4, 0.8))
+
+
+def restarted_database(stage):
+    """PostgreSQL restarted, once cleanly and once by a crash"""
+    with stage.busy():
+        for mode in ("fast", "immediate"):
+            stage.postgres.control("restart", mode)
+            time.sleep(2)
+
+
+def full_disk(stage):
+    """the disk full, then freed"""
+    with stage.busy():
+        with suppress(OSError), (stage.home / "ballast").open("wb", buffering=0) as ballast:
+            for _ in range(100_000):
+                ballast.write(bytes(4096))
+        time.sleep(10)
+        assert stage.faults(), "nobody met the full disk"
+        (stage.home / "ballast").unlink()
+        if stage.url:
+            # PostgreSQL stops when it cannot write its log, and has to be started again.
+            stage.postgres.control("restart")
+
+
+def slow_lines(stage):
+    """200 connections stalled in mid-request"""
+    head = b"POST /run/x/answers HTTP/1.1\r\nHost: x\r\nContent-Length: 500\r\n\r\n{"
+    with ExitStack() as held:
+        for number in range(200):
+            line = held.enter_context(socket.create_connection(("127.0.0.1", stage.server.port)))
+            line.sendall(head if number % 2 else head[:30])
+        with stage.busy():
+            time.sleep(5)
+
+
+@contextmanager
+def small_disk():
+    with tempfile.TemporaryDirectory() as home:
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=150m", "tmpfs", home], check=True)
+        try:
+            yield home
+        finally:
+            subprocess.run(["umount", "--lazy", home], check=True)

@@ -1,0 +1,154 @@
+"""Serving a study beside oTree, and the researcher's commands on 1,000 and 10,000 participants."""
+
+import random
+import re
+import statistics
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+
+from benchmarks import study_otree
+from benchmarks.harness import delvelab, python
+from delvelab.tables import read_table, write_csv
+from experiment import init_study
+from experiment import live as steps
+from experiment.opening import install, open_data
+from experiment.participant import Participant
+from experiment.simulation import Clock
+from experiment.storage.database import FILE_NAME, Database
+from experiment.storage.runs import find_runs
+from experiment.study import load_study
+from tests.experiment.sites import Line, Server, acknowledged_sides, crowd_of, stored_sides
+
+AT_ONCE = 50
+
+
+def run(bench):
+    items = bench.reference / "delve-study/items.csv"
+    choices(bench, items)
+    bench.row("`--help`", "command", min((delvelab("--help") for _ in range(5)), key=seconds))
+    bench.row(
+        "`demo --no-serve`", "command", delvelab("demo", "--no-serve", "--out", bench.scratch)
+    )
+    for scale in (1, 10):
+        commands(bench, items, scale)
+
+
+def seconds(timing):
+    return timing.seconds
+
+
+def together(take):
+    """Choices a second, from first arrival to last page, and the p99 wait for one in ms."""
+    started = time.perf_counter()
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        waits = [wait for own in pool.map(take, range(AT_ONCE)) for wait in own]
+    rate = len(waits) / (time.perf_counter() - started)
+    return rate, 1000 * statistics.quantiles(waits, n=100)[-1]
+
+
+def choices(bench, items):
+    folder = bench.scratch / "load"
+    init_study(folder, items)
+    study, people = load_study(folder), []
+    with Server(folder) as server:
+
+        def take_ours(number):
+            people.append(person := Participant(crowd, number, Line(server.port)))
+            person.take_study()
+            return person.send.choice_seconds
+
+        crowd = crowd_of(study)
+        ours, our_p99 = together(take_ours)
+    with open_data(folder)[1] as database, database.reading() as connection:
+        stored = stored_sides(find_runs(connection))
+    assert stored == acknowledged_sides(people)
+
+    with study_otree.serving(bench.scratch / "otree", study.items, AT_ONCE) as (port, entry):
+
+        def take_theirs(_):
+            line, waits = Line(port), []
+            page = study_otree.follow(line, "GET", entry)
+            for _ in range(20):
+                started = time.perf_counter()
+                page = study_otree.follow(line, "POST", page, b"choice=left")
+                waits.append(time.perf_counter() - started)
+            assert "OutOfRange" in page, page
+            return waits
+
+        theirs, their_p99 = together(take_theirs)
+    bench.note(
+        f"| {AT_ONCE} participants at once | choices a second | p99 wait, ms |\n"
+        "| --- | --- | --- |\n"
+        f"| oTree 6 | {theirs:.0f} | {their_p99:,.0f} |\n"
+        f"| delvelab, all {sum(map(len, stored.values())):,} choices found stored "
+        f"| {ours:.0f} ({ours / theirs:.1f}×) | {our_p99:,.0f} |"
+    )
+
+
+def commands(bench, items, scale):
+    home = bench.scratch / str(scale)
+    home.mkdir()
+    study, bank, people = home / "study", home / "bank.csv", 1000 * scale
+    table = read_table(items)
+    table = table.loc[table.index.repeat(10 * scale)]
+    numbers = [str(number) for number in range(len(table))]
+    write_csv(table.assign(item=numbers, text_a=table.text_a + numbers), bank)
+    password = init_study(study, items)
+    fill(study, people)
+
+    def both(job, arguments, call):
+        bench.row(job, "command", delvelab(*arguments))
+        function = re.findall(r"(\w+)\(", call)
+        setup = f"import os, pandas; os.chdir({str(home)!r}); "
+        bench.row(
+            job, "function", python(f"{setup}from experiment import {','.join(function)}", call)
+        )
+
+    size = f"{len(table):,} items"
+    both(f"`init`, {size}", ["init", home / "a", "--items", bank], "init_study('b', 'bank.csv')")
+    both(f"`check`, {size}", ["check", home / "a"], "check_study('b')")
+    few = people // 10
+    arguments = ["simulate", study, "--participants", few, "--out", home / "simulated"]
+    both(f"`simulate`, {few:,} participants", arguments, f"simulate_study('study', {few})")
+    size = f"{people:,} participants"
+    arguments = ["export", study, "--out", home / "export"]
+    both(f"`export`, {size}", arguments, "write_export(export_study('study'), 'e')")
+    arguments = ["backup", study, "--out", home / "a.zip"]
+    both(f"`backup`, {size}", arguments, "backup_study('study', 'b.zip')")
+    arguments = ["restore", home / "a.zip", home / "c"]
+    both(f"`restore`, {size}", arguments, "restore_study('b.zip', 'd')")
+    dashboard(bench, study, password, size)
+
+
+def fill(folder, participants):
+    """Store finished runs, and a last tenth still under way."""
+    rng, clock = random.Random(1), Clock(time.time() - 300)
+    with Database(folder / FILE_NAME, durable=False) as database:
+        live = steps.Live(load_study(folder), database, clock, rng)
+        install(live.study, database)
+        for number in range(participants):
+            clock.now -= 600
+            token = steps.enter(live, steps.Visitor("desktop"))
+            steps.consent(live, token, True)
+            steps.start(live, token)
+            clock.now += 600
+            last = 20 if number < 0.9 * participants else 8
+            sides = rng.choices(["left", "right"], k=last)
+            steps.record(live, token, [steps.Answer(*at, 25_000) for at in enumerate(sides, 1)], {})
+            steps.finish(live, token, {"age": "30"})
+
+
+def dashboard(bench, study, password, size):
+    with Server(study) as server, httpx.Client(base_url=server.url) as client:
+        csrf = re.search(r'name="csrf" value="(.*?)"', client.get("/admin/login").text)[1]
+        client.post("/admin/login", data={"csrf": csrf, "password": password})
+        slowest = [
+            max(client.get(path).raise_for_status().elapsed for _ in range(10)).total_seconds()
+            for path in ("/admin/", "/admin/participants")
+        ]
+    bench.note(
+        f"Dashboard with {size}, slowest of ten loads: overview {1000 * slowest[0]:.0f} ms, "
+        f"list of participants {1000 * slowest[1]:.0f} ms."
+    )

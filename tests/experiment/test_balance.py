@@ -1,0 +1,106 @@
+import random
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+
+import pytest
+
+from experiment import oversight
+from experiment.opening import open_data
+from experiment.participant import Participant
+from experiment.storage.bank import stored_versions
+from experiment.storage.runs import IDLE_S, find_runs
+from experiment.study import load_study
+from experiment.web.entry import preview_key
+from tests.experiment.sites import Line, Server, acknowledged_sides, crowd_of, stored_sides
+
+pytestmark = pytest.mark.usefixtures("either_database")
+
+
+def expected(site):
+    with site.database.reading() as connection:
+        versions = stored_versions(connection)
+    return +Counter({v.item.item: v.expected for v in versions if v.item.role == "critical"})
+
+
+def usable(site):
+    """Counted from the export alone."""
+    export = site.export()
+    kept = export.participants.participant[export.participants.excluded.isna()]
+    ratings = export.ratings[export.ratings.participant.isin(kept)]
+    least = site.study.settings.exclusions.speed_factor * (225 + 25 * ratings.chars)
+    return Counter(ratings.item[(ratings.role == "critical") & (ratings.rt_ms >= least)])
+
+
+def test_the_study_fills_the_gaps_left_by_unusable_runs(site):
+    for number, manner in enumerate(["careful", "inattentive", "rushing"] * 2):
+        site.participant(number, manner).take_study(20)
+    idler = site.participant(10)
+    idler.begin()
+    idler.answer(4)
+    preview = site.client.get(f"/preview/{preview_key(site.app.secret_key)}").location
+    for form in ({"consent": "yes"}, {"_page": "instructions"}):
+        assert "Preview" in site.client.post(preview, data=form, follow_redirects=True).text
+    assert expected(site).total() == 15
+    site.clock.now += IDLE_S + 1
+    for number in range(20, 30):
+        site.participant(number).take_study(20)
+    assert set(usable(site).values()) == {5}
+
+    site.client.get(idler.address)
+    assert expected(site).total() == 65
+    assert len(site.export("preview").participants) == 1
+
+
+def test_the_kept_counts_equal_a_recount_after_any_history(open_site):
+    site, rng = open_site(), random.Random(3)
+    rules = site.study.settings.exclusions
+    for number in range(30):
+        person = site.participant(number, rng.choice(["careful"] * 4 + ["inattentive", "rushing"]))
+        person.begin()
+        person.answer(rng.choice([0, 5, 12, 20, 20]), 6)
+        name = site.runs()[-1].participant
+        if (draw := rng.random()) < 0.15:
+            oversight.erase(site.database, rules, name)
+        elif draw < 0.4:
+            oversight.mark_test(site.database, rules, name, True)
+            oversight.mark_test(site.database, rules, name, draw < 0.3)
+    site.clock.now += IDLE_S + 1
+    site.participant(99).take_study(20)
+    before = usable(site)
+    assert expected(site) == before
+
+    site = open_site(exclusions={"attention": False, "min_trials": 3, "speed_factor": 0.8})
+    assert expected(site) == usable(site) != before
+
+
+def test_sixty_arrive_together_at_two_servers_one_of_which_is_killed(study):
+    crowd = crowd_of(load_study(study))
+    # No reading time passes here, so no answer may count as too fast.
+    toml = study / "study.toml"
+    toml.write_text(toml.read_text().replace("speed_factor = 0.25", "speed_factor = 0"))
+    with Server(study) as one, Server(study) as two, ExitStack() as lines:
+        people = [
+            Participant(crowd, n // 2, lines.enter_context(closing(Line(one.port, two.port))))
+            for n in range(120)
+        ]
+        with ThreadPoolExecutor(120) as pool:
+            # Everyone opens their link in two tabs at once.
+            assert set(pool.map(Participant.begin, people)) == {20}
+            people = people[::2]
+            list(pool.map(lambda person: person.answer(2), people))
+            answering = [pool.submit(person.answer, 20, 3) for person in people]
+            one.kill()
+            one.start()
+            for future in answering:
+                future.result()
+        assert any(person.send.faults for person in people)
+        logs = one.log.read_text() + two.log.read_text()
+
+    with open_data(study)[1] as database, database.reading() as connection:
+        runs = find_runs(connection)
+    assert stored_sides(runs) == acknowledged_sides(people)
+    assert [run.answered for run in runs] == [20] * 60
+    counts = Counter(t.item_id for run in runs for t in run.trials if t.role == "critical")
+    assert list(counts.values()) == [25] * 12
+    assert logs == ""

@@ -1,0 +1,200 @@
+"""A participant's way through the study, over HTTP, on both databases."""
+
+import html
+import re
+
+import pytest
+
+from experiment.storage.runs import IDLE_S
+
+pytestmark = pytest.mark.usefixtures("either_database")
+
+IPHONE = "Mozilla/5.0 (iPhone; CPU iPhone OS 17_0 like Mac OS X) Mobile/15E148 Safari/604.1"
+
+
+def begun(site, number=1):
+    person = site.participant(number)
+    person.begin()
+    return person
+
+
+def press(site, person, position, side="left"):
+    form = {"position": position, "choice": side}
+    return site.client.post(person.address, data=form, follow_redirects=True)
+
+
+def queue(site, person, *times, start=1):
+    answers = [{"position": at, "choice": "left", "ms": ms} for at, ms in enumerate(times, start)]
+    return site.client.post(f"{person.address}/answers", json={"answers": answers}).json
+
+
+def test_a_run_has_the_designed_trials_and_ends_with_the_code(site):
+    page = site.participant(1).take_study(questionnaire={"age": "٣١", "gender": "Woman"})
+    export = site.export()
+    assert f"complete?cc={site.study.settings.codes.completed}" in page
+    assert export.ratings.role.value_counts().to_dict() == site.study.settings.trials.by_role
+    assert export.ratings.role[0] == "calibration"
+    assert export.ratings.item.is_unique
+    assert export.ratings.passed.dropna().tolist() == [True] * 5
+    assert export.participants.loc[0, ["age", "gender"]].tolist() == ["31", "Woman"]
+
+
+def test_the_first_answer_stands_and_none_can_be_skipped(site):
+    person = begun(site)
+    for position, side in [(1, "left"), (1, "right"), (3, "right"), (0, "right"), (2, "middle")]:
+        assert "Pair 2 of 20" in press(site, person, position, side).text
+    [run] = site.runs()
+    assert [trial.side for trial in run.trials if trial.choice] == ["left"]
+
+
+def test_no_step_can_be_taken_early_or_again(site):
+    address = site.client.get(site.participant(1).link).location
+    for early in ({"_page": "instructions"}, {"_page": "questionnaire"}):
+        assert "I agree" in site.client.post(address, data=early, follow_redirects=True).text
+    person = begun(site)
+    plan = site.runs()[0].trials
+    for late in ({"consent": "no"}, {"_page": "instructions"}, {"_page": "questionnaire"}):
+        page = site.client.post(address, data=late, follow_redirects=True).text
+        assert "Pair 1 of 20" in page
+        assert site.study.settings.codes.completed not in page
+    assert site.runs()[0].trials == plan
+    person.answer(20, 20)
+    for age in ("30", "40"):
+        assert site.study.settings.codes.completed in person.finish({"age": age})
+    assert site.runs()[0].questionnaire == {"age": "30"}
+
+
+def test_the_same_link_resumes_after_a_restart_and_a_long_pause(open_site):
+    site = open_site()
+    person = begun(site)
+    person.answer(7)
+    before = site.client.get(person.address).text
+    site.clock.now += 3 * IDLE_S
+    site = open_site()
+    after = site.client.get(person.link, follow_redirects=True).text
+    assert re.findall('class="text">(.*)', after) == re.findall('class="text">(.*)', before)
+    assert "Pair 8 of 20" in after
+
+
+def test_another_submission_gets_neither_a_second_run_nor_the_first(site):
+    person = begun(site)
+    reply = site.client.get(person.link.replace("session1", "other"))
+    assert reply.status_code == 403
+    assert "only once" in reply.text
+    assert person.address not in reply.text
+    assert len(site.runs()) == 1
+
+
+def test_refusing_consent_stores_no_answers_and_has_its_own_code(site):
+    person = site.participant(1)
+    person.address = site.client.get(person.link).location
+    page = site.client.post(person.address, data={"consent": "no"}, follow_redirects=True).text
+    codes = site.study.settings.codes
+    assert codes.no_consent in page
+    assert codes.completed not in page
+    assert queue(site, person, 9000)["answered"] == 0
+    assert site.export().participants.empty
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/",
+        "/?PROLIFIC_PID=a&STUDY_ID=b",
+        "/?PROLIFIC_PID={{%PROLIFIC_PID%}}&STUDY_ID={{%STUDY_ID%}}&SESSION_ID={{%SESSION_ID%}}",
+        "/?PROLIFIC_PID=a%00b&STUDY_ID=b&SESSION_ID=c",
+        "/run/unknown",
+        "/run/a%00b/pairs",
+        "/preview/guess",
+    ],
+)
+def test_a_bad_link_makes_no_run(site, path):
+    reply = site.client.get(path)
+    assert reply.status_code in (400, 404)
+    assert "This link is incomplete" in reply.text
+    assert site.runs() == []
+
+
+def test_nothing_sent_to_the_browser_names_an_item(site):
+    person = begun(site)
+    pairs = site.client.get(f"{person.address}/pairs").json
+    assert [set(pair) for pair in pairs] == [
+        {"position", "prompt", "left", "right", "minimum_ms"}
+    ] * 20
+    shells = set()
+    for pair in pairs:
+        page = html.unescape(site.client.get(person.address).text)
+        page = page.replace(pair["left"], "").replace(pair["right"], "")
+        shells.add(re.sub(r"[\d.]+", "", page))
+        site.clock.now += 60
+        press(site, person, pair["position"])
+    assert len(shells) == 1
+
+
+def test_without_script_the_time_is_the_servers_and_a_reload_keeps_it(site):
+    person = begun(site)
+    site.clock.now += 40
+    site.client.get(person.address)
+    site.clock.now += 1
+    assert 'class="notice" hidden>That was very fast' in press(site, person, 1).text
+    site.clock.now += 1
+    assert 'class="notice" >That was very fast' in press(site, person, 2).text
+    assert site.export().ratings.rt_ms.tolist() == [41_000, 1_000]
+
+
+def test_browser_times_are_kept_in_a_burst_and_bounded_in_total(site):
+    person = begun(site)
+    site.clock.now += 60
+    assert queue(site, person, 20_000, 15_000)["elapsed_ms"] == 25_000
+    queue(site, person, 15_000, 99_000, 99_000, start=3)
+    export = site.export()
+    assert export.ratings.rt_ms.tolist() == [20_000, 15_000, 15_000, 10_000, 0]
+    assert export.participants.clock_ahead[0]
+
+
+def test_the_cap_counts_those_finished_or_present(open_site):
+    site = open_site(max_participants=2)
+    site.participant(1).take_study(20)
+    idler = begun(site, 2)
+    assert "not taking new participants" in site.client.get(site.participant(3).link).text
+    site.clock.now += IDLE_S + 1
+    site.participant(3).take_study(20)
+    idler.answer(20, 20)
+    assert site.study.settings.codes.completed in idler.finish()
+
+
+def test_open_entry_needs_no_ids_and_crawlers_take_no_place(open_site):
+    site = open_site(recruitment="open", max_participants=1, questionnaire=[])
+    waiting = [site.client.get("/").location for _ in range(3)]
+    page = site.participant(1).take_study()
+    assert "All your answers are saved" in page
+    assert "prolific" not in page.lower()
+    assert site.client.post(waiting[0], data={"consent": "yes"}).status_code == 403
+    assert site.export().prolific_ids.empty
+
+
+def test_a_wrong_device_gets_its_code_and_may_come_back_on_another(open_site):
+    site = open_site(devices=["desktop"])
+    link = site.participant(1).link
+    page = site.client.get(link, headers={"User-Agent": IPHONE}).text
+    assert site.study.settings.codes.incompatible_device in page
+    assert site.client.get(link).status_code == 303
+
+
+def test_replies_are_locked_down(site):
+    reply = site.client.get(begun(site).address)
+    assert "default-src 'none'" in reply.headers["Content-Security-Policy"]
+    assert "unsafe" not in reply.headers["Content-Security-Policy"]
+    assert reply.headers["Referrer-Policy"] == "no-referrer"
+    assert reply.headers["Cache-Control"] == "no-store"
+    assert "Set-Cookie" not in reply.headers
+    assert 'translate="no"' in reply.text
+
+
+def test_oversized_and_malformed_requests_store_nothing(site):
+    answers = f"{begun(site).address}/answers"
+    assert site.client.post(answers, data=b" " * 300_000).status_code == 413
+    for body in (b"", b"[]", b'{"answers": [{"position": 1, "choice": "left", "ms": -1}]}'):
+        assert site.client.post(answers, data=body).status_code == 400
+    assert site.export().ratings.empty
+    assert site.client.get("/health").json == {"status": "ok"}
