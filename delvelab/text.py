@@ -22,7 +22,7 @@ _ASCII_WORD = re.compile(r"[a-z0-9]+(?:['-][a-z0-9]+)*")
 # Normalising spells some symbols out, which would glue a trade mark sign to its word as "tm".
 _SYMBOL = regex.compile(r"\p{S}")
 _LOOK_ALIKES = str.maketrans({"’": "'", "ʼ": "'", "‐": "-", "\u00ad": None})
-_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+_PUNCTUATION = string.punctuation.encode()
 
 _STOP = regex.compile(
     r"""(?P<stop>[.!?…؟।]+)["'”’»)\]]*(?:\[[\d,–-]+\])?(?=\s)|[。！？]+[”’」』]*|\n[^\S\n]*\n"""
@@ -59,7 +59,8 @@ def words(text: str) -> list[str]:
 
 def paper_words(text: str) -> list[str]:
     """Juzek and Ward's tokens: lower-cased, ASCII punctuation deleted, split on white space."""
-    return text.lower().translate(_NO_PUNCTUATION).split()
+    # Deleting from bytes is several times faster than from a string.
+    return text.lower().encode().translate(None, _PUNCTUATION).decode().split()
 
 
 TOKENIZERS: dict[str, Callable[[str], list[str]]] = {"words": words, "paper": paper_words}

@@ -11,8 +11,8 @@ from delvelab.tables import JSON_LINES, SHEETS, booleans, read_table, read_text
 CREDIT = (
     'Juzek and Ward (2025), Why Does ChatGPT "Delve" So Much?, COLING 2025, Table 2 (CC BY 4.0)'
 )
+_FLAGS = ["significant", "included"]
 _TAG = r"_(?:ADJ|ADP|ADV|AUX|CCONJ|DET|INTJ|NOUN|NUM|PART|PRON|PROPN|PUNCT|SCONJ|SYM|VERB|X)$"
-_HEADER = re.compile(r"(?im)(?:^|[,;\t|])[ \"]*word[ \"]*(?:[,;\t|]|$)")
 
 
 def default_words() -> pd.DataFrame:
@@ -24,8 +24,8 @@ def read_words(path: Path | str | None = None) -> list[str]:
     """Distinct lower-case words in the file's order; without a file, the paper's 21.
 
     The file is a plain list (a word a line, or separated by commas; `# ` opens a comment) or any
-    table with a `word` column. Where it has a `significant` column, only those rows count. A
-    `lemma_UPOS`, as `align` writes it, gives its lemma.
+    table with a `word` column. Where it has a `significant` or `included` column, only those
+    rows count. A `lemma_UPOS`, as `align` writes it, gives its lemma.
     """
     if path is None:
         return list(default_words()["word"])
@@ -34,9 +34,9 @@ def read_words(path: Path | str | None = None) -> list[str]:
         raise UserError(f"{path}: there is no such file.")
     listed = _plain_list(path)
     if listed is None:
-        table = read_table(path, ["word"], ["significant"])
-        if "significant" in table:
-            table = table[booleans(table, "significant").fillna(False)]
+        table = read_table(path, ["word"], _FLAGS)
+        for flag in table.columns.intersection(_FLAGS):
+            table = table[booleans(table, flag).fillna(False)]
         listed = list(table["word"])
     found = list(dict.fromkeys(re.sub(_TAG, "", word).lower() for word in listed if word))
     if not found:
@@ -49,12 +49,14 @@ def _plain_list(path: Path) -> list[str] | None:
     if Path(path.name.lower().removesuffix(".gz")).suffix in {*SHEETS, *JSON_LINES, ".parquet"}:
         return None
     text = re.sub(r"(?m)(?:^#|\s#\s).*", "", read_text(path))
-    cells = [cell.strip().strip('"') for cell in re.split(r"[\n,;\t|]", text)]
-    cells = [cell for cell in cells if cell]
-    has_figures = any(re.fullmatch(r"[-+]?\d[\d.]*", cell) for cell in cells[:500])
-    has_columns = bool(re.search(r"[,;\t|]", text))
-    if cells and (cells[0].lower() == "word" or (has_figures and has_columns)):
+    lines = ([cell.strip(' "') for cell in re.split("[,;\t|]", line)] for line in text.split("\n"))
+    rows = [cells for line in lines if (cells := [cell for cell in line if cell])]
+    if not rows:
+        return []
+    top = rows[:10] if " " in rows[0][0] else rows[:1]  # A title may stand above a header.
+    has_header = any(cell.lower() == "word" for row in top for cell in row)
+    has_figures = any(re.fullmatch(r"[-+]?\d[\d.]*", cell) for row in rows for cell in row[1:])
+    is_one_line = len(rows) == 1 and len(rows[0]) > 1
+    if (has_header or has_figures) and not is_one_line:
         return None
-    if _HEADER.search(text[:2000]) and " " in cells[0]:  # A title stands above the header.
-        return None
-    return cells
+    return [cell for row in rows for cell in row]

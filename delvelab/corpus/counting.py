@@ -22,7 +22,7 @@ from delvelab.errors import UserError
 from delvelab.outputs import Record, whole_file
 from delvelab.text import Tokenizer
 
-BATCH_CHARS = 20_000_000
+BATCH_CHARS = 33_000_000
 
 MB_A_THREAD = 250
 
@@ -119,6 +119,7 @@ def _merge(batches: list[Batch], draft: Path, work: Path, memory_mb: int, worker
             tokens[year] += more
             documents[year] += texts
     if not tokens.total():
+        shutil.rmtree(work)
         raise UserError("The texts hold no words.")
     totals = [
         {"year": year or None, "tokens": tokens[year], "documents": documents[year]}

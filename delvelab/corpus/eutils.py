@@ -78,7 +78,8 @@ def fetch_query(
             raise UserError(
                 f"{out} holds the results of {found['query']!r}. Choose another folder."
             )
-        ids, files, missing = found["ids"], [], []
+        ids, missing = found["ids"], []
+        files: list[Path] = []
         with progress("Fetching records", len(ids)) as advance:
             for start in range(0, len(ids), IDS_A_FILE):
                 batch, path = (

@@ -1,5 +1,6 @@
 """Which files are sources of texts, and what kind each is."""
 
+import gzip
 import os
 import re
 from collections.abc import Iterator
@@ -47,11 +48,11 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
     try:
         with path.open("rb") as file:
             if file.peek(2).startswith(b"\x1f\x8b"):
-                with igzip.open(file) as inflated:
+                with igzip.open(file) as inflated:  # type: ignore[no-untyped-call]
                     yield inflated
             else:
                 yield file
-    except (igzip.BadGzipFile, EOFError, isal_zlib.error) as error:
+    except (gzip.BadGzipFile, EOFError, isal_zlib.IsalError) as error:
         raise UserError(f"{path}: the gzip file is damaged or cut short ({error}).") from error
 
 

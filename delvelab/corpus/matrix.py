@@ -1,7 +1,6 @@
 """Texts as a sparse matrix of word counts, at about the cost of splitting them at spaces."""
 
 import string
-from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -28,12 +27,16 @@ def _tokens_of(forms: pa.Array, tokenizer: Tokenizer) -> tuple[csr_array, pa.Arr
     # Most forms are ASCII letters and digits with punctuation around: one token to any tokeniser.
     cores = pc.ascii_lower(pc.ascii_trim(forms, string.punctuation))
     is_plain = pc.ascii_is_alnum(cores).to_numpy(zero_copy_only=False)
-    others = list(map(TOKENIZERS[tokenizer], forms.filter(~is_plain).to_pylist()))
-    tokens = [cores.filter(is_plain), pa.array(list(chain.from_iterable(others)), pa.string())]
-    encoded = pc.dictionary_encode(pa.concat_arrays(tokens))
-    lengths = np.concatenate([[0], np.ones(len(tokens[0])), list(map(len, others))])
-    plain_first = _incidence(encoded, np.cumsum(lengths, dtype=np.int32))
-    places = np.argsort(np.argsort(~is_plain, kind="stable"), kind="stable")
+    plain, tokenize = cores.filter(is_plain), TOKENIZERS[tokenizer]
+    tokens: list[str] = []
+    ends = []
+    for form in forms.filter(~is_plain).to_pylist():
+        tokens += tokenize(form)
+        ends.append(len(tokens))
+    encoded = pc.dictionary_encode(pa.concat_arrays([plain, pa.array(tokens, pa.string())]))
+    starts = np.concatenate([np.arange(len(plain) + 1), len(plain) + np.array(ends, int)])
+    plain_first = _incidence(encoded, starts.astype(np.int32))
+    places = np.where(is_plain, is_plain.cumsum(), len(plain) + (~is_plain).cumsum()) - 1
     return plain_first[places], encoded.dictionary
 
 

@@ -14,6 +14,7 @@ from delvelab.figures import PALETTE, styled
 MAX_PANELS = 48
 COLUMNS = 4
 PANEL_WIDTH = 1.9
+STEPS = [1, 2, 5, 10]
 
 
 def plot_trend(table: pd.DataFrame, level: float = 0.95) -> Figure:
@@ -32,8 +33,8 @@ def plot_trend(table: pd.DataFrame, level: float = 0.95) -> Figure:
             if len(alone):
                 axes.vlines(alone["year"], alone["low"], alone["high"], alpha=0.3, linewidth=3)
             axes.set(xlim=(years[0] - 0.5, years[-1] + 0.5), ylim=(0, None))
-            axes.xaxis.set_major_locator(MaxNLocator(3, integer=True, min_n_ticks=1))
-            axes.yaxis.set_major_locator(MaxNLocator(3))
+            axes.xaxis.set_major_locator(MaxNLocator(4, steps=STEPS, integer=True, min_n_ticks=1))
+            axes.yaxis.set_major_locator(MaxNLocator(4, steps=STEPS))
             axes.ticklabel_format(style="plain", useOffset=False)
         figure.supxlabel("Year", y=0.08 / figure.get_figheight(), size="medium")
         label = f"Occurrences per million,\nwith {level * 100:g}% interval"
@@ -54,7 +55,7 @@ def plot_compare(table: pd.DataFrame, level: float = 0.95) -> Figure:
             axes.plot(rows["opm"], places, "o", markersize=4, clip_on=False)
             axes.set_yticks(places, names if is_first else [])
             axes.set(xlim=(0, None), ylim=(len(rows) - 0.4, -0.6))
-            axes.xaxis.set_major_locator(MaxNLocator(3))
+            axes.xaxis.set_major_locator(MaxNLocator(4, steps=STEPS))
         label = f"Occurrences per million, with {level * 100:g}% interval"
         figure.supxlabel(label, y=0.08 / figure.get_figheight(), size="medium")
     return figure

@@ -19,13 +19,10 @@ _RECORD_ENDS = {
     b"MedlineCitationSet": (b"</MedlineCitation>",),
 }
 _RECORDS = ("PubmedArticle", "PubmedBookArticle", "MedlineCitation")
+_SETS = ("PubmedArticleSet", "PubmedBookArticleSet", "MedlineCitationSet")
 _DELETIONS = ("DeleteCitation", "DeleteDocument")
-_PMID = etree.XPath("PMID|MedlineCitation/PMID|BookDocument/PMID")
-_SECTIONS = etree.XPath("Article/Abstract/AbstractText|Abstract/AbstractText")
-_DATE = etree.XPath(
-    "string((Article/Journal/JournalIssue|Book)/PubDate/*[self::Year or self::MedlineDate])",
-    smart_strings=False,
-)
+_ABSENT = etree.Element("absent")
+_NOT_MARKUP = re.compile(rb"<![-\[]")
 _YEAR = re.compile(r"(?<!\d)[12]\d{3}(?!\d)")
 _FIELD = re.compile(r"(?m)^(AB  |DP  |VRSN)- ?(.*(?:\n +.*)*)")
 _LABEL = re.compile(r"(?:^|(?<=[.!?)] ))[A-Z]{3}[A-Z ,/&()-]{0,60}: ")
@@ -37,8 +34,8 @@ def xml_entries(path: Path) -> Iterator[Entry]:
         if root.tag in _RECORDS:
             yield _record(root, path)
             continue
-        if not root.tag.endswith(("PubmedArticleSet", "BookArticleSet", "MedlineCitationSet")):
-            raise UserError(f"{path}: this is not PubMed XML; its root is <{root.tag}>.")
+        if root.tag not in _SETS:
+            raise UserError(f"{path}: this is not PubMed XML; its root is <{root.tag!s}>.")
         for element in root:
             if element.tag in _RECORDS:
                 yield _record(element, path)
@@ -47,14 +44,13 @@ def xml_entries(path: Path) -> Iterator[Entry]:
                     yield _entry(pmid.text, str(DELETION), "", "", path)
             else:
                 said = "".join(element.itertext()).strip()[:200]
-                raise UserError(f"{path}: <{element.tag}> is not a PubMed record ({said}).")
+                raise UserError(f"{path}: <{element.tag!s}> is not a PubMed record ({said}).")
 
 
 def _trees(path: Path) -> Iterator[etree._Element]:
     """The file as small documents, each its opening, a few whole records and a closing tag.
 
-    Every byte is still parsed, but without iterparse's work at each element, which takes about
-    as long as parsing does.
+    This spares iterparse's work at each element, which takes about as long as parsing does.
     """
     with opened(path) as file:
         pending = [file.read(READ_BYTES)]
@@ -75,9 +71,18 @@ def _trees(path: Path) -> Iterator[etree._Element]:
 
 
 def _parsed(document: bytes, path: Path, lines_before: int) -> etree._Element:
-    parser = etree.XMLParser(resolve_entities="internal", remove_comments=True, remove_pis=True)
+    """Check all of the document, but where that pays, build a tree of its records' tops alone."""
+    *records, rest = document.split(b"</PubmedArticle>")
+    tops = b"".join([*map(_top, records), rest])
+    # In a comment or CDATA, what looks like a tag is none.
+    is_shortened = len(tops) < len(document) / 2 and not _NOT_MARKUP.search(tops)
     try:
-        return etree.fromstring(document, parser)
+        if is_shortened:
+            etree.fromstring(
+                document, etree.XMLParser(target=_NoTree(), resolve_entities="internal")
+            )
+        parser = etree.XMLParser(resolve_entities="internal", remove_comments=True, remove_pis=True)
+        return etree.fromstring(tops if is_shortened else document, parser)
     except etree.XMLSyntaxError as error:
         cause = re.sub(r",? (?:line|column) \d+", "", error.msg).strip()
         raise UserError(
@@ -86,13 +91,39 @@ def _parsed(document: bytes, path: Path, lines_before: int) -> etree._Element:
         ) from error
 
 
+class _NoTree:
+    """A parser's target that takes no events, so that parsing only checks the XML."""
+
+    def close(self) -> None:
+        pass
+
+
+def _top(record: bytes) -> bytes:
+    """A record up to its abstract, without the authors, headings and references that follow."""
+    top, end, _ = record.partition(b"</Abstract>")
+    if not end and b"<Abstract" not in record:
+        top, end, _ = record.partition(b"</Journal>")
+    if end and b"</PMID>" in top and b"</JournalIssue>" in top and b"<Article" in top:
+        return b"".join([top, end, b"</Article></MedlineCitation></PubmedArticle>"])
+    return record + b"</PubmedArticle>"
+
+
 def _record(element: etree._Element, path: Path) -> Entry:
-    if not (pmids := _PMID(element)):
-        raise UserError(f"{path}: a record has no PMID.")
-    citation = pmids[0].getparent()
-    sections = (_one_line("".join(section.itertext())) for section in _SECTIONS(citation))
-    text = " ".join(section for section in sections if section)
-    return _entry(pmids[0].text, pmids[0].get("Version", "1"), _DATE(citation), text, path)
+    citation = _child(element, "MedlineCitation", "BookDocument", default=element)
+    article = _child(citation, "Article", default=citation)
+    pmid = _child(citation, "PMID")
+    issue = _child(_child(article, "Journal", default=article), "JournalIssue", "Book")
+    date = _child(_child(issue, "PubDate"), "Year", "MedlineDate").text or ""
+    sections = [
+        _one_line("".join(section.itertext()) if len(section) else section.text or "")
+        for section in _child(article, "Abstract").iterchildren("AbstractText")
+    ]
+    return _entry(pmid.text, pmid.get("Version", "1"), date, " ".join(filter(None, sections)), path)
+
+
+def _child(parent: etree._Element, *tags: str, default: etree._Element = _ABSENT) -> etree._Element:
+    """The first child with one of the tags; several times faster than `find` or XPath."""
+    return next(parent.iterchildren(*tags), default)
 
 
 def medline_entries(text: str, path: Path, first_line: int) -> Iterator[Entry]:
@@ -110,7 +141,9 @@ def medline_entries(text: str, path: Path, first_line: int) -> Iterator[Entry]:
 
 
 def _one_line(text: str) -> str:
-    return " ".join(filter(None, map(str.strip, text.split("\n"))))
+    return (
+        " ".join(filter(None, map(str.strip, text.split("\n")))) if "\n" in text else text.strip()
+    )
 
 
 def _entry(pmid: str | None, version: str, date: str, text: str, path: Path) -> Entry:

@@ -28,7 +28,7 @@ Block = Callable[[], Iterable[Entry]]
 # Words that are not the speaker's or writer's: editors' comments, untranscribed and outside text.
 _ICE_ASIDE = re.compile(r"(?s)<(&|O|X|unclear|\+)>.*?</\1>")
 _ICE_TAG = re.compile(r"<[^<>\n]{1,60}>")
-_ARTICLE = re.compile(r'(?s)<doc (?:[^>]*?\bid="([^"]*)")?[^\n]*?>(.*)</doc>\s*')
+_ARTICLE = re.compile(r'(?s)<doc (?:[^>]*?\bid="([^"]*)")?(?:[^>"]|"[^"]*")*+>(.*)</doc>\s*')
 
 
 def blocks(path: Path, kind: Kind) -> Iterator[Block]:

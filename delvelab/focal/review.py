@@ -77,7 +77,7 @@ def read_review(sheets: Iterable[Path | str], *, limit: int | None = None) -> Re
 
 def _marks(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     """A column of true, false or missing for each reviewer, indexed by word in order of rank."""
-    judges = {name: re.sub(r"(?i)[\s_]*judge?ment[\s_]*", "", name) for name in table}
+    judges = {name: re.sub(r"(?i)[\s_]*judge?ment[\s_]*", "", name) for name in table.columns}
     columns = {name: judge or path.stem for name, judge in judges.items() if judge != name}
     if not (columns := {MARK: path.stem} if MARK in table else columns):
         raise UserError(f"{path}: no column named {MARK}. Use a sheet from `focal review write`.")
