@@ -1,6 +1,7 @@
 """From a model's reply to one plain paragraph. Words are deleted, never added or changed."""
 
 import re
+import unicodedata
 
 from markdown_it import MarkdownIt
 
@@ -42,7 +43,7 @@ TITLE_WORDS = 25
 def clean(reply: str) -> str:
     """A reply without its preamble, title, labels, afterword and Markdown, as one paragraph."""
     kept: list[str] = []
-    for line in _plain_lines(_CONTROL.sub(" ", reply)):
+    for line in _plain_lines(_CONTROL.sub(" ", unicodedata.normalize("NFC", reply))):
         if _ABSTRACT_LABEL.match(line) and len(" ".join(kept).split()) <= TITLE_WORDS:
             kept.clear()  # What stood above the label was a title.
         if not kept:

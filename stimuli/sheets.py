@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
@@ -29,7 +30,7 @@ def find_sheets(folder: Path) -> list[Path]:
 
 def tidy(text: str) -> str:
     """A text without the differences that a spreadsheet program or a stray space makes."""
-    lines = _UNSTORABLE.sub("", text).strip().split("\n")
+    lines = _UNSTORABLE.sub("", unicodedata.normalize("NFC", text)).strip().split("\n")
     return "\n".join(" ".join(line.split()) for line in lines)
 
 

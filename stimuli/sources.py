@@ -10,7 +10,7 @@ import pandas as pd
 from delvelab.errors import UserError, refuse
 from delvelab.tagging import CONTENT
 from delvelab.wordlists import read_words
-from stimuli.rules import inflections, length
+from stimuli.rules import forms, inflections, length
 from stimuli.weights import read_weights
 
 LISTED = 21
@@ -24,6 +24,11 @@ class Vocabulary:
     focal: tuple[str, ...]
     block: tuple[str, ...] = ()
     lemmas: bool = False
+
+    @property
+    def spellings(self) -> tuple[str, ...]:
+        """Every form that counts as a focal word."""
+        return tuple(sorted(set().union(*map(forms, self.focal)))) if self.lemmas else self.focal
 
     @property
     def blocked(self) -> tuple[str, ...]:

@@ -77,7 +77,7 @@ def read_weights(
         values = values.clip(lower=0)
     if "significant" in table:
         values = values.where(booleans(table, "significant").fillna(False), 0)
-    typed = table["word"]
+    typed = table["word"].str.normalize("NFC")
     twice = typed[typed.duplicated() & (typed != "")]
     problems = [f"row {row}: {word} is listed twice" for row, word in twice.items()]
     problems += [f"row {row}: {column} is infinite" for row in table.index[np.isinf(values)]]

@@ -113,7 +113,7 @@ def _open(path: Path, folder: Path | None, words: Path | None) -> tuple["Candida
     from stimuli.candidates import read_candidates, review_folder
     from stimuli.sources import read_vocabulary
 
-    focal = read_vocabulary(words).focal if words else None
+    focal = read_vocabulary(words).spellings if words else None
     return read_candidates(path, focal), folder or review_folder(path)
 
 

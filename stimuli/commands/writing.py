@@ -9,6 +9,7 @@ import click
 
 from delvelab import options
 from delvelab.console import done, print_table, quoted
+from delvelab.corpus import parameters
 from delvelab.corpus.spans import SPAN
 from delvelab.errors import UserError
 from delvelab.llm import options as llm_options
@@ -20,9 +21,9 @@ if TYPE_CHECKING:
     from stimuli.candidates import Candidates
 
 Span = tuple[int, int]
+NEED_A_MODEL = ["--critical", "--variants", "--source-words", "--years", "--prompts", "--dry-run"]
 
 out_option = click.option("--out", type=FOLDER, required=True, help="Folder for the candidates.")
-years_option = click.option("--years", type=SPAN, metavar="A-B", help="Years of the sources.")
 
 
 def count_option(name: str, default: int, text: str, least: int = 1) -> Callable[..., Any]:
@@ -55,7 +56,7 @@ def count_option(name: str, default: int, text: str, least: int = 1) -> Callable
     metavar="MIN-MAX",
     help="Length of the sources.",
 )
-@years_option
+@parameters.years
 @count_option("--ask", 4, "Focal words in each prompt.")
 @count_option("--need", 3, "Distinct focal words that a focal text must hold.")
 @count_option("--tries", 10, "Most replies for one text.")
@@ -132,19 +133,13 @@ def build(
     metavar="NAME",
     help="[default: weight, tps, increase_pct, change (%) or las_instruct]",
 )
+@parameters.tokenizer
 @click.option(
-    "--tokenizer",
-    type=click.Choice(["words", "paper"]),
-    default="words",
-    show_default=True,
-    help="The one that made weights per word.",
-)
-@click.option(
-    "--spacy",
-    "pipeline",
+    "--pipeline",
+    metavar="NAME|FOLDER",
     default="en_core_web_sm",
     show_default=True,
-    help="The pipeline for weights per lemma_UPOS.",
+    help="spaCy pipeline, for weights per lemma_UPOS.",
 )
 @click.option(
     "--avoid", type=EXISTING_FILE, help="Words that no text may hold.  [default: the paper's 21]"
@@ -160,7 +155,7 @@ def build(
 @count_option("--critical", 50, "With --model: sources for critical pairs.")
 @count_option("--variants", 500, "With --model: variants of each source.", least=2)
 @click.option("--source-words", type=SPAN, metavar="MIN-MAX", help="Length of the sources.")
-@years_option
+@parameters.years
 @llm_options.prompts
 @llm_options.decoding
 @llm_options.dry_run
@@ -205,7 +200,7 @@ def match(
 
     weights = read_weights(weights_file, weight_column, **cutting)
     matching: dict[str, Any] = {
-        "avoid": () if avoid_none else read_vocabulary(avoid).focal,
+        "avoid": () if avoid_none else read_vocabulary(avoid).spellings,
         "accept": accept or (round(length * 0.9), round(length * 1.1)),
         "length_gap": length_gap,
         "distractors": distractors,
@@ -227,7 +222,7 @@ def match(
         used |= {"sources": {"critical": critical, **drawing}, "variants": variants}
         used |= {"prompts": prompts, "decoding": decoding, **model.record()}
     else:
-        _refuse_without_a_model("critical", "variants", "source_words", "years", "dry_run")
+        _refuse_without_a_model()
         table = writing.read_variants(texts)
     candidates = match_pairs(table, weights, **matching, store=settings.store)
     record = Record("stimuli", filter(None, [texts, weights_file, avoid, prompts_file]), used)
@@ -236,11 +231,12 @@ def match(
     _finish(candidates, asked, out, record, advice)
 
 
-def _refuse_without_a_model(*names: str) -> None:
+def _refuse_without_a_model() -> None:
     context = click.get_current_context()
-    for name in names:
-        if context.get_parameter_source(name) is not click.core.ParameterSource.DEFAULT:
-            raise UserError(f"--{name.replace('_', '-')} applies only with --model.")
+    for option in context.command.params:
+        source = context.get_parameter_source(option.name or "")
+        if option.opts[0] in NEED_A_MODEL and source is not click.core.ParameterSource.DEFAULT:
+            raise UserError(f"{option.opts[0]} applies only with --model.")
 
 
 def _finish(

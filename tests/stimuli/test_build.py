@@ -155,7 +155,7 @@ def test_a_real_model_writes_forced_pairs(run, tmp_path):
     # So small a model needs everyday words and prompts that keep it brief.
     (tmp_path / "words.txt").write_text("study\nresearch\nresearchers\nresults\n")
     (tmp_path / "prompts.toml").write_text(
-        'summary = "{text} Give this a short title."\n'
+        'summary = "Text: {text} Question: What is the topic? Give a short answer."\n'
         'focal = "Write one sentence of {length} words about a study of {summary} Use {words}."\n'
         'plain = "Write one sentence of {length} words, without {words}, on: {summary}"\n'
     )
@@ -174,7 +174,7 @@ def test_a_real_model_writes_forced_pairs(run, tmp_path):
 def test_a_real_model_writes_matched_variants(run, cli, tmp_path):
     (tmp_path / "w.csv").write_text("word,weight\nthe,1\nand,0.5\nof,0.25\n")
     (tmp_path / "prompts.toml").write_text(
-        'keywords = "{text} Give this a short title."\n'
+        'keywords = "Text: {text} Question: What is the topic? Give a short answer."\n'
         'variant = "Write one sentence of {length} words about: {keywords}"\n'
     )
     matching = ["--weights", tmp_path / "w.csv", "--accept", "3-40", "--length-gap", 30]
