@@ -57,6 +57,7 @@ def formula_table(
         name for name in ("rating", "critical") if name in columns and name not in table
     ]:
         own = {name: table[name] for name in ("rating", "critical") if name in table}
+        made_up = [name for name in DERIVED_FROM if name not in table]
         table = derive(table).assign(**own)
         if outcome in lacking and (checks := table["role"].isin(CHECKS)).any():
             notes.append(
@@ -64,6 +65,7 @@ def formula_table(
                 "for that, use `delvelab analyze --formula`."
             )
             table = table[~checks]
+        table = table.drop(columns=made_up)
         if "run" in table and (kinds := sorted(_UNREAL.intersection(table["run"].unique()))):
             notes.append(f"These ratings include {' and '.join(kinds)} runs, which are not real.")
     if "condition" in columns and "condition" in table and table["condition"].dtype == "str":

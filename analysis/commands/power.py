@@ -17,7 +17,7 @@ def _counts(ctx: click.Context, option: click.Parameter, texts: tuple[str, ...])
     parts = [part for text in texts for part in text.split(",")]
     if any(len(part) > 1 and part.startswith("0") for part in parts):
         raise click.BadParameter("commas separate numbers here, so write 1000 and not 1,000.")
-    return [options.COUNT.convert(part, option, ctx) for part in parts]
+    return [options.COUNT(part, option, ctx) for part in parts]
 
 
 @click.command()
@@ -105,11 +105,12 @@ def power(
         seed=seed,
         workers=workers or min(os.cpu_count() or 1, 16),
     )
-    content = analysis.to_dict() | {"notes": [*analysis.notes, *notes], "seed": seed}
+    cautions = [*analysis.notes, *notes]
+    content = analysis.to_dict() | {"notes": cautions, "seed": seed}
     if as_json:
         click.echo(to_json(content))
     else:
-        _show(analysis, content["notes"])
+        _show(analysis, cautions)
     wrote = _write(analysis, content, inputs, out) if out else []
     if not as_json:
         done(wrote, _next_step(analysis))
@@ -191,8 +192,8 @@ def _next_step(analysis: "PowerAnalysis") -> str:
     if not analysis.smallest:
         return "run again with the smallest --effect that would matter"
     design = analysis.smallest.design
-    lacking = design.items - analysis.planned.design.items
-    first = f"add {lacking} critical items, " if lacking else ""
+    has_items = design.items == analysis.planned.design.items
+    first = "" if has_items else "add the items that the smallest design needs, "
     return (
         f"{first}set max_participants in study.toml to {design.participants} or more, "
         "and run `delvelab check`"

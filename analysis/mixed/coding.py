@@ -67,8 +67,8 @@ def code(terms: tuple[Term, ...], variables: Mapping[Node, Variable], rows: int)
         [names[place] for place in kept],
         [name for place, name in enumerate(names) if place not in kept],
         basis[: len(kept)],
-        back,
-        back @ loadings[: len(kept)],
+        np.asarray(back, np.float64),
+        np.asarray(back @ loadings[: len(kept)], np.float64),
     )
 
 

@@ -52,8 +52,8 @@ def plain_regression(model: Model) -> Floats:
     names = [name for name, d in zip(fixed.names, drift, strict=True) if d > 0.05 * drift.max()]
     raise FitFailed(
         f"Separation: for some rows, {model.formula.outcome} is predicted perfectly by "
-        f"{', '.join(names)}, so the estimates would be infinite. Collect more data, merge rare "
-        "levels, or take that predictor out."
+        f"{', '.join(names[:8])}, so the estimates would be infinite. Collect more data, merge "
+        "rare levels, or take that predictor out."
     )
 
 

@@ -164,7 +164,7 @@ class Linear:
 
 
 def logistic(eta: Floats) -> Floats:
-    return 1 / (1 + np.exp(-np.maximum(eta, -700)))
+    return np.asarray(1 / (1 + np.exp(-np.maximum(eta, -700))))
 
 
 def information(point: Point, directions: Floats) -> Floats:

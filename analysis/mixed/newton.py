@@ -37,7 +37,7 @@ def minimise(objective: Logistic | Linear, start: Floats, tolerance: float) -> O
     for _ in range(EXACT_STEPS):
         hessian = _exact_hessian(objective, point)
         step = _newton_step(point, hessian)
-        gain = -step @ point.gradient
+        gain = float(-step @ point.gradient)
         if gain < tolerance:
             # A variance of 0 is always a stationary point, but it may be a saddle.
             values, vectors = np.linalg.eigh(hessian)

@@ -14,6 +14,7 @@ from delvelab.intervals import Floats
 from delvelab.tables import MISSING, booleans, numbers
 
 Indices = NDArray[np.intp]
+_NUMBERED_LABELS = 5
 _LOOKS_NUMERIC = r"[-+−]?[.,]?[0-9][0-9.,'’ \x{a0}\x{202f}]*(?:[eE][-+]?[0-9]+)?"
 _FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {
     "I": lambda x: x,
@@ -78,7 +79,7 @@ def factor(node: Node, table: pd.DataFrame) -> Factor:
 
 def covariate(node: Node, table: pd.DataFrame) -> Floats:
     absent = np.zeros(len(table), bool)
-    columns = {name: numbers(table, name).to_numpy() for name in node.columns}
+    columns = {name: np.asarray(numbers(table, name), np.float64) for name in node.columns}
     for column in columns.values():
         absent |= np.isnan(column)
     with np.errstate(all="ignore"):
@@ -112,7 +113,7 @@ def source(table: pd.DataFrame) -> str:
 
 def _two_labels(name: str, table: pd.DataFrame, notes: list[str], advice: str) -> Floats:
     try:
-        return booleans(table, name).to_numpy(float, na_value=np.nan)
+        return np.asarray(booleans(table, name).astype(float), np.float64)
     except UserError:
         column = table[name]
         outcome = _labels(column.mask(column.astype(str).str.lower().isin(MISSING)))
@@ -128,14 +129,15 @@ def _makes_factor(node: Node) -> bool:
 
 
 def _holds_numbers(column: "pd.Series[str]") -> bool:
-    """Whether most cells are numbers, so that a typo among them is reported and not modelled."""
+    """Whether many cells are numbers, so that a typo among them is reported and not modelled."""
     if isinstance(column.dtype, pd.CategoricalDtype) or pd.api.types.is_bool_dtype(column):
         return False
     if pd.api.types.is_numeric_dtype(column):
         return True
     counts = column.astype(str).value_counts()
     counts = counts[~counts.index.str.lower().isin(MISSING)]
-    return bool(2 * counts[counts.index.str.fullmatch(_LOOKS_NUMERIC)].sum() >= counts.sum())
+    numeric = counts[counts.index.str.fullmatch(_LOOKS_NUMERIC)]
+    return bool(2 * numeric.sum() >= counts.sum() or len(numeric) > _NUMBERED_LABELS)
 
 
 def _labels(column: "pd.Series[str]") -> Factor:
@@ -174,5 +176,6 @@ def _calculate(node: Node, columns: dict[str, Floats]) -> Floats:
         raise unreadable(f'{node} is not known; there are {known} and relevel(x, "level")')
     parts = [_calculate(part, columns) for part in node.parts]
     if node.sign:
-        return np.asarray(_ARITHMETIC[node.sign](*[0.0, *parts][-2:]))
+        left = parts[0] if len(parts) == 2 else 0.0
+        return np.asarray(_ARITHMETIC[node.sign](left, parts[-1]))
     return _FUNCTIONS[node.value or "I"](parts[0])

@@ -92,6 +92,12 @@ def test_a_typo_does_not_turn_numbers_into_a_factor():
         fit("rating ~ age + (1 | item)", typed)
 
 
+def test_numbers_in_a_strange_spelling_are_not_a_factor():
+    bracketed = [f"({-x})" if x < 0 else str(x) for x in ROWS["x"] - 1]
+    with pytest.raises(UserError, match="is not a number"):
+        fit("score ~ x", ROWS.assign(x=bracketed), "linear")
+
+
 def test_labels_stay_as_typed():
     ids = {"i1": "007", "i2": "7", "i3": "1e5", "i4": "100000"}
     fitted = fit("rating ~ condition + (1 | item)", ROWS.replace(ids | {"Other": "NA"}))

@@ -93,6 +93,11 @@ def test_conditions_with_numbers_for_names_are_labels(ratings):
     assert fit("rating ~ condition", numbered).terms == ["(Intercept)", "condition2", "condition3"]
 
 
+def test_a_condition_that_the_ratings_lack_is_not_made_up(ratings):
+    with pytest.raises(UserError, match="no column named condition"):
+        fit("rating ~ condition", ratings.drop(columns=["condition", "role"]))
+
+
 def test_the_command_fits_an_export(cli, tmp_path, ratings):
     ratings.rename(columns=str.title).to_csv(tmp_path / "ratings.csv", index=False)
     formula = "rating ~ condition + (1 | item) + (0 + critical | participant)"
