@@ -49,10 +49,7 @@ def item_results(kept: pd.DataFrame, level: float) -> pd.DataFrame:
     robust = (items["low"] > 0.5) | (items["high"] < 0.5)
     items["preferred"] = np.select([lead > 0, lead < 0], ["a", "b"], "neither")
     items["preference"] = np.select([lead == 0, robust], ["tie", "robust"], "marginal")
-    names = list(zip(items["role"], items["condition"], items["item"].map(_natural), strict=True))
-    order = sorted(range(len(items)), key=names.__getitem__)
-    columns = ["item", *items.columns.drop("item")]
-    return items.iloc[order][columns].reset_index(drop=True)
+    return _in_order(items)[["item", *items.columns.drop("item")]]
 
 
 def condition_counts(kept: pd.DataFrame) -> pd.DataFrame:
@@ -63,7 +60,7 @@ def condition_counts(kept: pd.DataFrame) -> pd.DataFrame:
     if "rt_ms" in kept:
         for name, q in {"rt_q1_ms": 0.25, "rt_median_ms": 0.5, "rt_q3_ms": 0.75}.items():
             conditions[name] = groups["rt_ms"].quantile(q).to_numpy()
-    return conditions
+    return _in_order(conditions)
 
 
 def position_shares(kept: pd.DataFrame) -> pd.DataFrame | None:
@@ -142,6 +139,11 @@ def _shares(kept: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     return counts.reset_index().astype(dict.fromkeys(by, "str"))
 
 
-def _natural(name: str) -> str:
-    """A key by which item 9 comes before item 10."""
-    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), name)
+def _in_order(table: pd.DataFrame) -> pd.DataFrame:
+    """Critical rows first, then by condition and item, with 9 before 10."""
+
+    def padded(names: "pd.Series[str]") -> "pd.Series[str]":
+        return names.map(lambda name: re.sub(r"[0-9]+", lambda n: n[0].zfill(20), name))
+
+    by = [name for name in ("role", "condition", "item") if name in table]
+    return table.sort_values(by, key=padded, ignore_index=True)

@@ -32,7 +32,10 @@ def logistic_models(kept: pd.DataFrame, formula: str | None) -> tuple[Fit, Fit]:
     asked = fit(formula or main_formula(kept), kept)
     if formula is None or _gives_primary_test(asked, kept):
         return asked, asked
-    return asked, fit(main_formula(kept), kept)
+    try:
+        return asked, fit(main_formula(kept), kept)
+    except FitFailed as error:
+        raise FitFailed(f"The primary test needs the main model, which failed. {error}") from error
 
 
 def linear_model(kept: pd.DataFrame) -> Fit:

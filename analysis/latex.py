@@ -34,7 +34,7 @@ def _table(name: str, table: Table, notice: str) -> str:
         start = [rf"\begin{{longtable}}{{{columns}}}", rf"{caption}\\", *head, r"\endfirsthead"]
         lines = [*start, *head, r"\endhead", *body, r"\end{longtable}"]
     else:
-        start = [r"\begin{table}[htbp]", r"\centering\small", caption]
+        start = [r"\begin{table}[htbp]", r"\centering\small", rf"{caption}\smallskip"]
         tabular = [rf"\begin{{tabular}}{{{columns}}}", *head, *body, r"\end{tabular}"]
         lines = [*start, *tabular, r"\end{table}"]
     return "\n".join(lines) + "\n"

@@ -225,6 +225,8 @@ def _notes(
             f"There is no role column. Trials that have a score or are in a condition called "
             f"{', '.join(CHECKS)} were taken as checks and left out: {(~rated).sum():,}."
         )
+    if "role" not in rows and not trials["role"].eq("distractor").any():
+        yield "There is no role column or condition called distractor, so the baseline is 50%."
     if steps["min_trials"].participants and rated.all():
         yield (
             "min_trials is meant to count check trials too, and these data have none. If they "

@@ -52,7 +52,8 @@ def drawings(results: "Results") -> dict[str, Callable[[], Figure]]:
 def _rows(names: list[str], heading: Heading, top: float = 0.1) -> tuple[Figure, Axes]:
     """Axes with one row per condition."""
     named = labels(names, "condition")
-    height = max(0.7, 0.38 * len(names))
+    is_tight = len(names) > 6 and not any("\n" in text for text in named.texts)
+    height = max(0.7, (0.24 if is_tight else 0.38) * len(names))
     figure, axes = canvas(height, heading, left=named.inches + 0.25, top=top)
     axes.set_yticks(range(len(names)), named.texts, fontfamily=named.fonts)
     axes.set_ylim(len(names) - 0.5, -0.5)

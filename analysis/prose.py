@@ -167,6 +167,8 @@ def _exclusions(results: "Results") -> Iterator[str]:
             f"{MS_PER_CHAR} ms per character), following Häussler and Juzek (2017); this removed "
             f"{counted(steps['too_fast'].ratings, 'single rating')}."
         )
+        if emptied := steps["too_fast"].participants:
+            yield f"It left {counted(emptied, 'participant')} with none."
     if not steps:
         yield "No exclusion rule was applied."
     if not results.ratings_kept:

@@ -35,42 +35,37 @@ def write_results(results: Results, out: Path | str) -> list[Path]:
     """
     settings = {"rules": results.rules.model_dump(), "formula": results.formula}
     record = Record("analyze", results.files, settings | {"item_level": results.item_level})
-    tables, script = tabulate(results), refit_script(results)
+    figures = drawings(results)
+    names = list(figures)
     with whole_folder(Path(out), record) as draft:
-        images = _save_figures(results, draft / "figures")
-        write_json(results.to_dict(), draft / "results.json")
+
+        def save_figures(some: list[str]) -> None:
+            for name in some:
+                (draft / "figures").mkdir(exist_ok=True)
+                save(figures[name](), draft / "figures" / name)
+
+        with _meanwhile(lambda: save_figures(names[::2])):
+            save_figures(names[1::2])
+            tables, script = tabulate(results), refit_script(results)
+            write_json(results.to_dict(), draft / "results.json")
+            (draft / "tables.tex").write_text(latex(tables, results.notice), "utf-8")
+            if script:
+                (draft / "refit.R").write_text(script, "utf-8")
+                write_csv(refit_table(results), draft / DATA)
+        images = {name: data_url(draft / "figures" / f"{name}.png") for name in names}
         (draft / "report.html").write_text(_page(results, tables, images, script), "utf-8")
-        (draft / "tables.tex").write_text(latex(tables, results.notice), "utf-8")
-        if script:
-            (draft / "refit.R").write_text(script, "utf-8")
-            write_csv(refit_table(results), draft / DATA)
         return [Path(out, path.name) for path in sorted(draft.iterdir())]
 
 
-def _save_figures(results: Results, folder: Path) -> dict[str, str]:
-    """Save every figure, and return each as an image for the page."""
-    figures = drawings(results)
-    names = list(figures)
-
-    def save_some(some: list[str]) -> None:
-        for name in some:
-            folder.mkdir(exist_ok=True)
-            save(figures[name](), folder / name)
-
-    # Figures are most of the wait, and only a fork spares a second process the imports.
-    # It is safe only on Linux, and while no other thread can hold a lock.
-    if names and sys.platform == "linux" and threading.active_count() == 1:
-        with _in_a_fork(lambda: save_some(names[::2])):
-            save_some(names[1::2])
-    else:
-        save_some(names)
-    return {name: data_url(folder / f"{name}.png") for name in names}
-
-
 @contextmanager
-def _in_a_fork(work: Callable[[], None]) -> Iterator[None]:
-    """Do `work` beside the block. If it fails there it is done again here, to raise its error."""
-    if not (child := os.fork()):
+def _meanwhile(work: Callable[[], None]) -> Iterator[None]:
+    """Do `work` in a fork while the block runs, or else, as when it fails there, after the block.
+
+    Figures are most of the wait, and only a fork spares a second process the imports. It is safe
+    only on Linux, and while no other thread can hold a lock.
+    """
+    child = os.fork() if sys.platform == "linux" and threading.active_count() == 1 else None
+    if child == 0:
         try:
             work()
             os._exit(0)
@@ -79,8 +74,8 @@ def _in_a_fork(work: Callable[[], None]) -> Iterator[None]:
     try:
         yield
     finally:
-        failed = os.waitpid(child, 0)[1]
-    if failed:
+        is_done = child is not None and os.waitpid(child, 0)[1] == 0
+    if not is_done:
         work()
 
 

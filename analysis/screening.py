@@ -69,8 +69,8 @@ def screen(trials: pd.DataFrame, rules: Exclusions) -> Screening:
         Step(rule, DESCRIPTIONS[rule], not blocked[rule], blocked[rule], *loss)
         for rule, loss in losses.items()
     ]
-    excluded = verdicts.set_axis(names).dropna()
-    return Screening(rules, steps, dict(zip(excluded.index, excluded, strict=True)), kept)
+    excluded = {str(who): str(rule) for who, rule in verdicts.set_axis(names).dropna().items()}
+    return Screening(rules, steps, excluded, kept)
 
 
 def _too_fast(trials: pd.DataFrame, speed_factor: float) -> "pd.Series[bool]":

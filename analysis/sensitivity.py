@@ -1,6 +1,6 @@
 """How the primary test moves under other exclusion rules."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import pandas as pd
@@ -54,9 +54,11 @@ def _primary(kept: pd.DataFrame, formula: str | None) -> tuple[Contrast | None, 
 
 def other_rules(trials: pd.DataFrame, used: Exclusions, own: Exclusions) -> dict[Exclusions, str]:
     """The rules as `used`, the study's `own`, none, then each change that the data allow."""
-    most = int(trials["participant"].value_counts().max())
-    changes: list[tuple[str, str, dict[str, float | None]]] = [
-        ("min_trials", f"Only those who answered {most:,} trials", {"min_trials": most}),
+    # Not the maximum: in an outside file, someone may have taken the study twice.
+    whole = int(trials["participant"].value_counts().quantile(0.9, interpolation="lower"))
+    most = max(whole, used.min_trials)
+    changes: list[tuple[str, str, Mapping[str, object]]] = [
+        ("min_trials", f"At least {most:,} trials answered", {"min_trials": most}),
         ("attention", "Attention checks ignored", {"attention": False}),
         ("attention", "Attention checks enforced", {"attention": True}),
         ("language", "Language checks ignored", {"language": False}),

@@ -21,7 +21,7 @@ R_SCRIPT = """
 suppressMessages(library(lme4))
 args <- commandArgs(TRUE)
 all <- read.csv(args[1], fileEncoding = "UTF-8-BOM", colClasses = c(item = "character"))
-choices <- read.csv(args[2])
+choices <- read.csv(args[2], colClasses = c(attention = "logical", language = "logical"))
 all$rating <- as.integer(all$choice == "b")
 all$critical <- as.integer(all$role == "critical")
 rated <- all$role %in% c("critical", "distractor")
@@ -34,7 +34,9 @@ keep <- function(rules) {
     !(rules$language & total(failed & all$role == "language")) &
     (is.na(rules$max_fast) | total(fast) <= rules$max_fast)
 }
-ratings <- function(kept) transform(all[kept, ], condition = relevel(factor(condition), "distractor"))
+ratings <- function(kept) {
+  transform(all[kept, ], condition = relevel(factor(condition), "distractor"))
+}
 masks <- unique(lapply(seq_len(nrow(choices)), function(i) keep(choices[i, ])))
 models <- lapply(masks, function(kept) summary(glmer(
   rating ~ condition + (1 | item) + (0 + critical | participant), ratings(kept), binomial)))

@@ -170,5 +170,5 @@ def test_tiny_and_lopsided_pilots_get_a_report(rows):
 
 
 def test_a_failure_in_the_forked_half_of_the_work_is_raised(tmp_path):
-    with pytest.raises(FileNotFoundError), report._in_a_fork((tmp_path / "no/file").touch):
+    with pytest.raises(FileNotFoundError), report._meanwhile((tmp_path / "no/file").touch):
         pass

@@ -70,6 +70,7 @@ def test_three_columns_are_enough_and_unapplied_rules_are_named():
     results = analyze(table[["participant", "item", "choice"]], max_fast=2)
     assert results.logistic.formula == "rating ~ 1 + (1 | item) + (1 | participant)"
     assert results.primary.estimate == pytest.approx(results.logistic.estimates[0])
+    assert "so the baseline is 50%" in results.notes[0]
     said = rules_sentence(results)
     assert "attention could not be applied: no passed column" in said
     assert "max_fast could not be applied: no rt_ms or chars column" in said
@@ -123,3 +124,9 @@ def test_every_rating_is_kept_or_counted_once(speed_factor, min_trials, max_fast
 def test_an_impossible_rule_is_refused(ratings, factor):
     with pytest.raises(UserError, match="speed_factor"):
         analyze(ratings, speed_factor=factor)
+
+
+def test_someone_who_took_the_study_twice_does_not_set_what_counts_as_complete(ratings):
+    table = pd.concat([ratings, ratings.query("participant == 'p001'")])
+    others = {other.name: other.participants for other in analyze(table).sensitivity}
+    assert others["At least 20 trials answered"] == 60
