@@ -2,6 +2,7 @@
 
 import os
 import signal
+import unicodedata
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ import numpy as np
 import orjson
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from delvelab.console import progress
 from delvelab.errors import UserError, needs_extra
@@ -46,7 +48,7 @@ def tag(
     gives no tokens. With a `store` file, finished batches are kept there and never tagged again.
     """
     pipeline = str(pipeline)
-    plain = [" ".join(text.split()) for text in texts]
+    plain = [" ".join(unicodedata.normalize("NFC", text).split()) for text in texts]
     for place, text in enumerate(plain, 1):
         if len(text) > MAX_CHARACTERS:
             raise UserError(f"Text {place} has over {MAX_CHARACTERS:,} characters. Split it up.")
@@ -122,10 +124,11 @@ def _start_worker() -> None:
 
 def _tag_batch(texts: list[str], pipeline: str) -> bytes:
     nlp = _load(pipeline, _state(pipeline))
-    attributes = ["ORTH", "LEMMA", "POS", "SENT_START", "SPACY"]
+    attributes: list[int | str] = ["ORTH", "LEMMA", "POS", "SENT_START", "SPACY"]
     # Small batches keep the network's activations in the processor's cache.
     arrays = [doc.to_array(attributes).reshape(-1, 5) for doc in nlp.pipe(texts, batch_size=8)]
-    form, lemma, upos, opens, space = np.concatenate([np.empty((0, 5), np.uint64), *arrays]).T
+    values: NDArray[np.uint64] = np.concatenate([np.empty((0, 5), np.uint64), *arrays])
+    form, lemma, upos, opens, space = (values[:, place] for place in range(5))
     if len(upos) and not upos.any():
         raise UserError(f"The spaCy pipeline {pipeline} gives no parts of speech. Choose another.")
     lengths = np.array([len(array) for array in arrays], np.intp)
@@ -133,7 +136,7 @@ def _tag_batch(texts: list[str], pipeline: str) -> bytes:
     first = (np.cumsum(lengths) - lengths)[document]
     opened = np.cumsum(opens == 1)
 
-    def spelt(hashes: np.ndarray) -> pa.DictionaryArray:
+    def spelt(hashes: NDArray[np.uint64]) -> pa.DictionaryArray:
         codes, distinct = pd.factorize(hashes)
         strings = pa.array([nlp.vocab.strings[key] for key in distinct.tolist()], "string")
         return pa.DictionaryArray.from_arrays(codes.astype(np.int32), strings)
@@ -144,11 +147,14 @@ def _tag_batch(texts: list[str], pipeline: str) -> bytes:
             "sentence": (opened - opened[first] + 1).astype(np.int32),
             "form": spelt(form),
             "lemma": spelt(np.where(lemma == 0, form, lemma)),
-            "upos": spelt(np.where(upos == 0, nlp.vocab.strings["X"], upos)),
+            "upos": spelt(np.where(upos == 0, np.uint64(nlp.vocab.strings["X"]), upos)),
             "space_after": space == 1,
         }
     )
-    sink, options = pa.BufferOutputStream(), pa.ipc.IpcWriteOptions(compression="zstd")
+    sink, options = (
+        pa.BufferOutputStream(),
+        pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False),
+    )
     with pa.ipc.new_stream(sink, table.schema, options=options) as stream:
         stream.write_table(table)
     return bytes(sink.getvalue())

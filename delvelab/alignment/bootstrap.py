@@ -23,7 +23,7 @@ def intervals(
     """For each family, and for their `MEAN` if there are several: each score's lows and highs."""
     random = np.random.default_rng(seed)
     kept = np.array([windows.kept for windows in families.values()])
-    drawn = _resample(kept.any(axis=0), resamples, random)
+    drawn = _resample(kept.max(axis=0), resamples, random)
     scales = [1 / (drawn.sum(axis=0, where=own[:, None], dtype=np.float32) + 1) for own in kept]
     examples, example_of = _alike(families, random)
     tail = int((1 - level) / 2 * resamples + 1e-9)
@@ -31,8 +31,9 @@ def intervals(
     def ends(words: Positions) -> Intervals:
         resampled = {}
         for (family, windows), scale in zip(families.items(), scales, strict=True):
+            # By columns, the product reads the resamples in order, which is three times as fast.
             counts = {
-                stage: (held[words] @ drawn).astype(np.float32)
+                stage: (held[words].tocsc() @ drawn).astype(np.float32)
                 for stage, held in windows.held.items()
             }
             resampled[family] = {name: values * scale for name, values in scores(counts).items()}

@@ -1,5 +1,6 @@
 """The `align` command."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from delvelab import llm
 
 
-def _setting(name: str, text: str) -> Any:
+def _setting(name: str, text: str) -> Callable[[llm_options.Command], llm_options.Command]:
     return click.option(f"--{name}", default=getattr(Settings, name), show_default=True, help=text)
 
 

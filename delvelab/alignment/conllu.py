@@ -121,7 +121,9 @@ def _parse(data: bytes, row: int, path: Path) -> _Chunk:
     is_entry = (initial - ZERO < 10) & (last - first == 9)
     for at in np.flatnonzero(~is_entry & ~is_comment & (ends - starts > 1)):
         if data[starts[at] : ends[at]].strip():
-            _stop(path, row + at, "a token's line needs its number and 9 more fields, after tabs")
+            _stop(
+                path, row + int(at), "a token's line needs its number and 9 more fields, after tabs"
+            )
 
     lines = np.flatnonzero(is_entry)
     widths = breaks[first[lines]] - starts[lines]

@@ -10,14 +10,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
+from threadpoolctl import threadpool_limits
 
 from delvelab.alignment.formulas import BASE, HUMAN, INSTRUCT, MEAN, Numbers, las, squared, tps
 from delvelab.alignment.tokens import Positions, is_content
 from delvelab.alignment.windows import Joined, Stream, Windows, draws, in_threads
 
-BLOCKS = 100
+BLOCKS = 50
 FOLDS = 5
-WORDS_AT_ONCE = 512
+WORDS_AT_ONCE = 1024
 SCOPES = ("all", "content")
 UNTESTED = ("tps_base", "tps_instruct")  # Only their ratio has a null that means something.
 # The streams that are swapped to test each score.
@@ -117,7 +118,7 @@ def _count(
 
 def _family_scores(blocks: _Blocks, splits: Sequence[Split], swaps: Numbers) -> dict[str, Numbers]:
     """Each corpus score, as scopes by permutations."""
-    with np.errstate(divide="ignore", invalid="ignore"):
+    with threadpool_limits(1), np.errstate(divide="ignore", invalid="ignore"):
         found = {
             f"las_{stage}": _swapped_scores(blocks, f"las_{stage}", splits, swaps)[1]
             for stage in blocks.windows
@@ -137,17 +138,18 @@ def _swapped_scores(
 
     def sums(words: slice) -> Numbers:
         """Squared weights summed over tokens: the two streams by blocks by permutations."""
-        windows = {stage: counts[words] for stage, counts in blocks.windows.items()}
-        gap = windows[other] - windows[one]
-        tokens = np.stack([blocks.tokens[stage][words].T for stage in (one, other)])
+        windows = np.stack([blocks.windows[stage][words] for stage in (HUMAN, one, other)])
+        tokens = np.stack([blocks.tokens[stage][words] for stage in (one, other)])
         total = np.zeros((2, BLOCKS, len(swaps)))
         for fitted, scored in splits:
-            chosen = np.zeros((BLOCKS, 1), np.float32)
-            chosen[fitted] = 1
-            moved = gap[:, fitted] @ swaps.T[fitted]
-            pair = windows[one] @ chosen + moved, windows[other] @ chosen - moved
-            weights = tps(windows[HUMAN] @ chosen, *pair) if score == "tps" else las(*pair)
-            squares = tokens[:, scored] @ squared(score, weights)
+            fits, counts = windows[..., fitted], tokens[..., scored]
+            human, first, second = fits.sum(axis=2, keepdims=True)
+            # Most words are missing on one side of the split, and add nothing.
+            live = np.flatnonzero((first + second)[:, 0] * counts.sum(axis=(0, 2)))
+            moved = (fits[2, live] - fits[1, live]) @ swaps.T[fitted]
+            pair = first[live] + moved, second[live] - moved
+            weights = tps(human[live], *pair) if score == "tps" else las(*pair)
+            squares = counts[:, live].mT @ squared(score, weights)
             total[:, scored] = squares / (blocks.prompts[fitted].sum() + 1.0) ** 2
         return total
 

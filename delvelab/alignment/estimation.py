@@ -131,7 +131,7 @@ def score_words(
 
 
 def _by_stream(tables: Mapping[Key, pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat(tables, names=Key._fields).droplevel(-1).reset_index()
+    return pd.concat(tables, names=list(Key._fields)).droplevel(-1).reset_index()
 
 
 def _prompts(joined: Joined, windows: Mapping[str, Windows], size: int) -> pd.DataFrame:

@@ -19,12 +19,14 @@ SCORES = ("las_base", "las_instruct", "tps")
 
 def prevalence(windows: ArrayLike, prompts: int) -> Numbers:
     """The smoothed share of the prompts' windows that hold a word."""
-    return (np.asarray(windows) + 0.5) / (prompts + 1)
+    share: Numbers = (np.asarray(windows) + 0.5) / (prompts + 1)
+    return share
 
 
 def las(human: ArrayLike, model: ArrayLike) -> Numbers:
     """The Lexical Alignment Score: how much more prevalent a word is in a model's texts."""
-    return np.subtract(model, human)
+    gap: Numbers = np.subtract(model, human)
+    return gap
 
 
 def tps(human: ArrayLike, base: ArrayLike, instruct: ArrayLike) -> Numbers:

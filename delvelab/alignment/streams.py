@@ -141,8 +141,8 @@ def prepare(table: pd.DataFrame, preparation: Preparation) -> tuple[pd.DataFrame
     tokens = tag(
         table["text"], preparation.pipeline, workers=preparation.workers, store=preparation.store
     )
-    tokens.insert(0, "id", pd.Categorical.from_codes(tokens.pop("document"), pd.Index(table["id"])))
-    return tokens, log
+    tokens["document"] = pd.Categorical.from_codes(tokens["document"], pd.Index(table["id"]))
+    return tokens.rename(columns={"document": "id"}), log
 
 
 def _read(path: Path) -> pd.DataFrame:

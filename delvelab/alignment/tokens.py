@@ -5,6 +5,7 @@ categories of `id` list every document in the table's order, those without a tok
 """
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import orjson
@@ -29,12 +30,13 @@ def is_tagged(columns: "pd.Index[str] | list[str]") -> bool:
 
 def token_table(table: pd.DataFrame, source: str) -> pd.DataFrame:
     """Make a token table of any table with `id, lemma, upos` whose documents read in order."""
-    defaults = {"sentence": 1, "form": table["lemma"], "space_after": True}
+    defaults: dict[str, Any] = {"sentence": 1, "form": table["lemma"], "space_after": True}
     table = table.assign(**{name: defaults[name] for name in defaults if name not in table})
     refuse(source, [f"{name} has empty cells" for name in COLUMNS if table[name].hasnans])
     for name in LABELS:
         labels = table[name].astype("category").cat
-        table[name] = labels.rename_categories(labels.categories.astype("str"))
+        names = labels.categories.astype("str")
+        table[name] = pd.Categorical.from_codes(labels.codes, names, validate=False)
     if not table["id"].cat.codes.is_monotonic_increasing:
         table = table.sort_values("id", kind="stable", ignore_index=True)
     return with_words(table[COLUMNS])
@@ -52,7 +54,7 @@ def read_tags(path: Path) -> pd.DataFrame | None:
         stored = pq.ParquetFile(path, read_dictionary=set(LABELS) & set(names)).read(names)
     except (pa.ArrowException, OSError) as error:
         raise UserError(f"{path}: this is not a readable Parquet file ({error}).") from error
-    table = stored.to_pandas()
+    table = stored.to_pandas(split_blocks=True)
     if ids := (schema.metadata or {}).get(b"ids"):
         table["id"] = table["id"].astype("category").cat.set_categories(orjson.loads(ids))
     return token_table(table, str(path))

@@ -63,7 +63,7 @@ def read_weights(path: Path | str) -> pd.DataFrame:
     if not words.str.contains(r"._[A-Z]+$").any():
         raise UserError(f"{path}: words must be written lemma_UPOS, such as delve_VERB.")
     problems = [f"row {row}: {w} is listed twice" for row, w in words[words.duplicated()].items()]
-    infinite = words[np.isinf(weights).any(axis=1)]
+    infinite = words[weights.abs().max(axis=1) == np.inf]
     problems += [f"row {row}: the weight of {word} is infinite" for row, word in infinite.items()]
     refuse(str(path), problems)
     weights.insert(0, "word", words)

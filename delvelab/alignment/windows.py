@@ -17,7 +17,8 @@ from delvelab.errors import UserError
 from delvelab.tagging import cores
 
 MAX_THREADS = 4  # Each holds a stream's worth of temporary arrays.
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class Key(NamedTuple):
@@ -81,13 +82,14 @@ def join(tables: Mapping[Key, pd.DataFrame]) -> Joined:
     human = streams.pop(Key("", HUMAN))
     for key, stream in streams.items():
         families.setdefault(key.family, {HUMAN: human})[key.stage] = stream
-    return Joined(ids, vocabulary, families)
+    return Joined(ids, pd.Index(vocabulary, dtype="str"), families)
 
 
 def draws(ids: Iterable[str], seed: int | str) -> Numbers:
     """A number in [0, 1) for each id, which depends on that id and the seed alone."""
     digests = b"".join(hashlib.sha256(f"{seed}:{name}".encode()).digest()[:8] for name in ids)
-    return (np.frombuffer(digests, ">u8") >> 11) / 2**53
+    offsets: Numbers = (np.frombuffer(digests, ">u8") >> 11) / 2**53
+    return offsets
 
 
 def window_starts(offsets: Numbers, lengths: Positions, size: int) -> Positions:

@@ -26,15 +26,14 @@ def word_tables(
     """Each family's ranked words and, last, their `MEAN` if there are several families."""
     found = {family: _columns(windows) for family, windows in families.items()}
     if len(each := list(found.values())) > 1:
-        # Rounded, so that scores which cancel are exactly 0.
-        found[MEAN] = {name: np.mean([f[name] for f in each], axis=0).round(15) for name in each[0]}
+        found[MEAN] = {n: _rounded(np.mean([f[n] for f in each], axis=0), 15) for n in each[0]}
         found[MEAN]["windows"] = np.sum([own["windows"] for own in each], axis=0)
     content = is_content(vocabulary)
     tables = {}
     for family, columns in found.items():
         for score, ends in (intervals[family] if intervals else {}).items():
             # Resamples are single precision, which holds no more digits than these.
-            columns[f"{score}_low"], columns[f"{score}_high"] = ends.astype(float).round(7).T
+            columns[f"{score}_low"], columns[f"{score}_high"] = _rounded(ends, 7).T
         table = pd.DataFrame({"word": vocabulary, "content": content, **columns})
         table = table[table["windows"] > 0].filter(COLUMNS)
         tables[family] = table.sort_values(
@@ -77,6 +76,12 @@ def word_list(words: pd.DataFrame, instruct: Iterable[pd.DataFrame]) -> pd.DataF
     is_word = [len(text.words(form)) == 1 and form[0].isalpha() for form in listed["word"]]
     listed = listed[np.array(is_word, bool)].drop_duplicates("word", ignore_index=True)
     return listed[["word", *names.values(), "count"]]
+
+
+def _rounded(values: Numbers, decimals: int) -> Numbers:
+    """Scores that cancel become exactly 0, and never -0."""
+    rounded: Numbers = values.astype(float).round(decimals) + 0.0
+    return rounded
 
 
 def _columns(windows: Windows) -> dict[str, Numbers]:
