@@ -1,6 +1,7 @@
 """Every corpus and focal command and function at two sizes, beside its peer where it has one."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -16,11 +17,6 @@ from delvelab.texts import write_texts
 
 PUBMED_RECORDS = 40_000_000
 ONE_CORE = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-PARSER = """
-import sys, pubmed_parser
-records = pubmed_parser.parse_medline_xml(sys.argv[1])
-rows = [(record["pmid"], record["pubdate"], record["abstract"]) for record in records]
-"""
 VECTORIZER = """
 import glob, numpy, pyarrow.parquet
 from sklearn.feature_extraction.text import CountVectorizer
@@ -50,7 +46,7 @@ def run(bench):
         xml = simulated_pubmed(bench.reference, home / "xml", files, range(2020, 2024))
         ingest([xml], home / "corpus")
         size = _count(bench, peer, home)
-        _from_counts(bench, peer, home, size)
+        _from_counts(bench, peer if files == 1 else None, home, size)
         _from_texts(bench, home, size, 1_000 * files)
     _million_words(bench)
     bench.note(
@@ -69,16 +65,22 @@ def _both(bench, job, args, imports, call, peers=(None, None), label=""):
     return bench.row(job, f"delvelab function{label}", timing, peers[1])
 
 
+def _peer(bench, job, name, interpreter, setup, statement):
+    """One run of a peer, timed as a whole script and as the statement alone."""
+    timed = f"import time; t = time.perf_counter()\n{statement}\nprint(time.perf_counter() - t)"
+    script = command(interpreter, "-c", f"{setup}\n{timed}", env=ONE_CORE)
+    function = replace(script, seconds=float(script.output))
+    return bench.row(job, f"{name} script", script), bench.row(job, f"{name} function", function)
+
+
 def _ingest(bench, peer, records):
     home, job = bench.scratch / f"records-{records}", f"ingest {records:,} PubMed records"
     xml = real_records(bench.reference, home / "whole.xml.gz", records)
-    script = bench.row(job, "pubmed_parser script", command(peer, "-c", PARSER, xml))
     parse = f"for record in pubmed_parser.parse_medline_xml({str(xml)!r}): pass"
-    function = python("import pubmed_parser", parse, interpreter=peer)
-    bench.row(job, "pubmed_parser function", function)
+    peers = _peer(bench, job, "pubmed_parser", peer, "import pubmed_parser", parse)
     args = ["corpus", "ingest", xml, "--out", home / "a", "--workers", 1]
     call = f"ingest([{str(xml)!r}], {str(home / 'b')!r}, workers=1)"
-    ours = _both(bench, job, args, "corpus import ingest", call, (script, function), ", one core")
+    ours = _both(bench, job, args, "corpus import ingest", call, peers, ", one core")
     if records > 10_000:
         hours = ours.seconds / records * PUBMED_RECORDS / 3600
         bench.note(
@@ -91,22 +93,20 @@ def _count(bench, peer, home):
     corpus, out = home / "corpus", home / "counts.parquet"
     size = f"{count(corpus, out).totals['tokens'].sum() / 1e6:.2g} million tokens"
     job, setup = f"count {size}", VECTORIZER.format(parts=str(corpus / "parts" / "*.parquet"))
-    function = python(setup, VECTORIZE, interpreter=peer, env=ONE_CORE)
-    bench.row(job, "CountVectorizer function", function)
-    script = bench.row(job, "CountVectorizer script", command(peer, "-c", setup + VECTORIZE))
+    peers = _peer(bench, job, "CountVectorizer", peer, setup, VECTORIZE)
     for tokenizer in ("paper", "words"):
         args = ["corpus", "count", corpus, "--out", out, "--tokenizer", tokenizer, "--workers", 1]
         call = f"count({str(corpus)!r}, {str(out)!r}, tokenizer={tokenizer!r}, workers=1)"
         label = f", one core, `{tokenizer}`"
-        _both(bench, job, args, "corpus import count", call, (script, function), label)
+        _both(bench, job, args, "corpus import count", call, peers, label)
     bench.row(job, f"delvelab command, {cores()} cores", delvelab(*args[:5]))
     return size
 
 
 def _from_counts(bench, peer, home, size):
     counts = str(home / "counts.parquet")
-    script = command(peer, "-c", SCIPY, counts, env=ONE_CORE)
-    bench.row(f"spikes, {size}", "pandas and SciPy script", script)
+    if script := peer and command(peer, "-c", SCIPY, counts, env=ONE_CORE):
+        bench.row(f"spikes, {size}", "pandas and SciPy script", script)
     # No simulated word truly spikes, so a lax test gives the later steps something to work on.
     lax = ["--correction", "none", "--alpha", 0.5, "--out", home / "spikes.csv"]
     args = ["focal", "spikes", counts, "--before", "2020-2021", "--after", "2022-2023", *lax]

@@ -64,6 +64,8 @@ def as_texts(table: pd.DataFrame, path: Path) -> pd.DataFrame:
         table = table.rename(columns={"abstract": "text"})
     if "text" not in table:
         found = ", ".join(list(table.columns)[:20])[:300]
+        if not len(table):
+            raise UserError(f"{path} holds no texts.")
         also = f" It has: {found}." if found else ""
         raise UserError(f"{path}: no column named text or abstract.{also}")
     blank = pd.Series("", table.index, "str")

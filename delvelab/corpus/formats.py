@@ -33,12 +33,13 @@ _BY_START: dict[Kind, bytes] = {
     "leipzig": rb"(?:\d+\t[^\t\n]*(?:\n\s*|\Z))+\d*\Z",
     "table": rb'(?i)(?:.*\n){0,5}(?=.*[,;\t])(?:[\w" .-]{0,30}[,;\t])*"?(?:text|abstract)"?'
     rb'(?:[,;\t](?! )[\w" .-]{0,30})*\r?\n',
-    "ice": rb"(?s).{0,500}?<(?:I>|ICE-|\$[A-Z]\??>|#\d*[>:\\/])",
+    "ice": rb"(?s)(?=<).*<(?:ICE-|\$[A-Z]\??>|#\d*[>:\\/])",
 }
+_LEIPZIG = re.compile(r"[a-z]{3}[_-].*\d[KM]-sentences\.txt")
 # What lies beside sources: notes, checksums, our own records, and Leipzig's word tables.
 _BESIDE = re.compile(
     r"(?i)(?:readme|licen[cs]e)(?:\.\w+)?|.*\.(?:md5|record\.json)"
-    r"|[a-z]{3}[_-].*-(?:words|sources|co_[ns]|inv_(?:w|so)|meta|sentences_tagged|words_pos_base)\.txt"
+    r"|.*_\d+[KM]-(?:words|sources|co_[ns]|inv_(?:w|so)|meta|sentences_tagged|words_pos_base)\.txt"
 )
 
 
@@ -61,6 +62,8 @@ def kind_of(path: Path) -> Kind | None:
     kind = _BY_SUFFIX.get(Path(path.name.lower().removesuffix(".gz")).suffix)
     if kind not in ("text", "json"):
         return kind
+    if _LEIPZIG.match(path.name):
+        return "leipzig"
     with opened(path) as file:
         # Without byte-order marks and zeros, markers look the same in every Unicode encoding.
         start = file.read(4096).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")

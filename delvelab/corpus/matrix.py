@@ -16,18 +16,37 @@ def word_matrix(texts: pa.Array, tokenizer: Tokenizer) -> tuple[csr_array, pa.Ar
     It is the product of two matrices: texts by their space-separated forms, and each distinct
     form by the tokens in it. So the tokeniser meets a form once, however often it occurs.
     """
-    pieces = pc.ascii_split_whitespace(texts)
-    forms = pc.dictionary_encode(pieces.flatten())
-    by_form = _incidence(forms, pieces.offsets.to_numpy())
+    pieces, firsts = _pieces(texts.cast(pa.large_string()))
+    forms = pc.dictionary_encode(pieces)
     by_word, words = _tokens_of(forms.dictionary.cast(pa.string()), tokenizer)
-    return by_form @ by_word, words
+    return _incidence(forms, firsts) @ by_word, words
+
+
+def _pieces(texts: pa.LargeStringArray) -> tuple[pa.Array, np.ndarray]:
+    """The texts cut before each space and line feed, and where each text's pieces start.
+
+    These are new offsets into the same bytes; Arrow's own split copies them, at thrice the cost.
+    """
+    _, offsets, data = texts.buffers()
+    edges = np.frombuffer(offsets, np.int64)[texts.offset :][: len(texts) + 1]
+    raw = np.frombuffer(data, np.uint8)[: edges[-1]]
+    is_cut = np.empty(len(raw) + 1, bool)
+    np.equal(raw, ord(" "), out=is_cut[:-1])
+    is_cut[:-1] |= raw == ord("\n")
+    is_cut[: edges[0]] = False
+    is_cut[edges] = True
+    cuts = np.flatnonzero(is_cut)
+    pieces = pa.LargeStringArray.from_buffers(len(cuts) - 1, pa.py_buffer(cuts), data)
+    return pieces, np.searchsorted(cuts, edges).astype(np.int32)
 
 
 def _tokens_of(forms: pa.Array, tokenizer: Tokenizer) -> tuple[csr_array, pa.Array]:
-    # Most forms are ASCII letters and digits with punctuation around: one token to any tokeniser.
-    cores = pc.ascii_lower(pc.ascii_trim(forms, string.punctuation))
-    is_plain = pc.ascii_is_alnum(cores).to_numpy(zero_copy_only=False)
-    plain, tokenize = cores.filter(is_plain), TOKENIZERS[tokenizer]
+    # Nearly all forms are ASCII letters and digits, perhaps hyphenated, with punctuation around.
+    # Each is one token to either tokeniser, which need only say what becomes of a hyphen.
+    tokenize = TOKENIZERS[tokenizer]
+    cores = pc.ascii_lower(pc.ascii_trim(forms, f"{string.punctuation} \n"))
+    is_plain = pc.match_substring_regex(cores, "^[a-z0-9]+(?:-[a-z0-9]+)*$").to_numpy(False)
+    plain = pc.replace_substring(cores.filter(is_plain), "-", tokenize("a-z")[0][1:-1])
     tokens: list[str] = []
     ends = []
     for form in forms.filter(~is_plain).to_pylist():

@@ -25,6 +25,7 @@ _ABSENT = etree.Element("absent")
 _NOT_MARKUP = re.compile(rb"<![-\[]")
 _YEAR = re.compile(r"(?<!\d)[12]\d{3}(?!\d)")
 _FIELD = re.compile(r"(?m)^(AB  |DP  |VRSN)- ?(.*(?:\n +.*)*)")
+_STRAY_LINE = re.compile(r"(?m)^(?![A-Z][A-Z0-9 ]{3}-| |$)")
 _LABEL = re.compile(r"(?:^|(?<=[.!?)] ))[A-Z]{3}[A-Z ,/&()-]{0,60}: ")
 
 
@@ -128,6 +129,11 @@ def _child(parent: etree._Element, *tags: str, default: etree._Element = _ABSENT
 
 def medline_entries(text: str, path: Path, first_line: int) -> Iterator[Entry]:
     """The records of MEDLINE text (.nbib), whose section labels stand inside the abstract."""
+    if stray := _STRAY_LINE.search(text):
+        line = first_line + text.count("\n", 0, stray.start())
+        raise UserError(
+            f"{path}, line {line}: this is neither a MEDLINE field nor goes on from one."
+        )
     before, *records = re.split(r"(?m)^PMID-", text.lstrip())
     if before or not records:
         raise UserError(f"{path}, line {first_line}: MEDLINE text must start with 'PMID-'.")

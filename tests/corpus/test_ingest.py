@@ -85,6 +85,8 @@ def flipped(data):
         ("year.jsonl", '{"text": "a", "year": "soon"}', "row 1: 'soon' is not a year"),
         ("wiki_00", '<doc id="1">\na\n</doc>\n<doc id="2">\nb', "line 4: this <doc> is damaged"),
         ("zeros.txt", "Some text.\n" * 3000 + "\0" * 9, "zero bytes"),
+        ("a.nbib", "PMID- 1\nAB  - One\ntwo.\n", "line 3: this is neither a MEDLINE field"),
+        ("eng_news_2020_1M-sentences.txt", "1;One.\n", "line 1: expected a number, a tab"),
         ("empty.txt", "\n", "the file is empty"),
         ("a.parquet", "PAR1", "not a readable Parquet file"),
         ("a.csv", "id,body\n1,a\n", "no column named text"),

@@ -9,7 +9,7 @@ from delvelab.corpus.matrix import word_matrix
 from delvelab.text import find_words, sentence_spans, sentences, tokenize
 
 AWKWARD = "aAzZ09 \t\n\x0b\x1c\x85\u00a0\u2009-‐'’_.,(/—é\u0301\u00adΣσİß™²ﬁ中\u200c"
-TEXTS = st.text(AWKWARD, max_size=30) | st.text(max_size=30)
+TEXTS = st.text(AWKWARD, max_size=30) | st.text("aZ1-'. \n", max_size=30) | st.text(max_size=30)
 
 
 @pytest.mark.parametrize(
@@ -31,7 +31,7 @@ def test_tokenisers(text, words, paper):
 @settings(max_examples=100)
 @given(st.lists(TEXTS, max_size=5), st.sampled_from(["words", "paper"]))
 def test_fast_counting_equals_tokenising_each_text(texts, tokenizer):
-    matrix, words = word_matrix(pa.array(texts, pa.string()), tokenizer)
+    matrix, words = word_matrix(pa.array(["not this", *texts, "nor"])[1:-1], tokenizer)
     for text, row in zip(texts, matrix.toarray(), strict=True):
         counted = {word: n for word, n in zip(words.to_pylist(), row, strict=True) if n}
         assert counted == Counter(tokenize(text, tokenizer))

@@ -31,6 +31,10 @@ def test_plain_text_has_a_document_a_line(tmp_path, encoding):
     assert rows(read_texts(path)) == [["1", None, 'Some text, "quoted'], ["2", None, "text, again"]]
 
 
+def test_lines_with_italics_are_not_taken_for_ice(tmp_path):
+    assert len(read_texts(save(tmp_path / "a.txt", "<I>E. coli</I> grew.\nIt died.\n"))) == 2
+
+
 def test_pubmed_xml_is_read_with_its_deletions(tmp_path):
     path = save(tmp_path / "a.xml", xml(article(1, "One."), article(2), deletion(2)))
     assert rows(read_texts(path)) == [["1", 2020, "One."]]
