@@ -24,6 +24,8 @@ from delvelab.errors import UserError, refuse
 
 MAX_BYTES = 2_000_000_000
 MAX_SHEET_BYTES = 100_000_000
+MAX_SHEET_CELLS = 12_000_000
+MAX_LINES = 10_000_000
 MAX_COLUMNS = 2_000
 HEADER_WITHIN = 50
 SEPARATORS = ",\t;|"
@@ -79,6 +81,8 @@ def read_text(path: Path) -> str:
         raise UserError(f"{path}: the gzip file is damaged or cut short ({error}).") from error
     if len(data) > MAX_BYTES:
         raise UserError(f"{path}: a text file may have at most {MAX_BYTES // 10**6:,} MB.")
+    if data.count(b"\n") > MAX_LINES:
+        raise UserError(f"{path}: a text file may have at most {MAX_LINES:,} lines.")
     return decode(data, path).replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -195,9 +199,19 @@ def _sheet(path: Path, known: dict[str, str]) -> pd.DataFrame:
 
     try:
         book = CalamineWorkbook.from_path(path)
-        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+        sheets = [
+            book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+        ]
     except CalamineError as error:
         raise UserError(f"{path}: this is not a readable spreadsheet ({error}).") from error
+    if (
+        sum((sheet.total_height + 1) * (sheet.total_width + 1) for sheet in sheets)
+        > MAX_SHEET_CELLS
+    ):
+        raise UserError(
+            f"{path}: a spreadsheet may span at most {MAX_SHEET_CELLS:,} cells. "
+            "Look for a stray value far from the table."
+        )
     grids = [[_as_text(row) for row in sheet.to_python(skip_empty_area=False)] for sheet in sheets]
     fit = [(_header(rows[:HEADER_WITHIN], known)[0][0], bool(rows)) for rows in grids]
     return _from_rows(grids[fit.index(max(fit))], path, known)

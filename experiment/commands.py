@@ -87,7 +87,7 @@ def check(study: Path) -> None:
     held = Counter(item.role for item in checked.study.items)
     trials = checked.study.settings.trials
     print_table(["role", "trials", "items"], [(r, n, held[r]) for r, n in trials.by_role.items()])
-    click.echo(f"{trials.total} trials, about {checked.reading_minutes:.0f} minutes of reading.")
+    click.echo(f"{trials.total} trials, about {checked.reading_minutes:.1f} minutes of reading.")
     for advice in checked.advice:
         click.echo(f"Note: {advice}")
     click.echo("The study can be served.")

@@ -42,7 +42,8 @@ def item_changes(connection: sa.Connection, bank: Sequence[Item]) -> list[str]:
 def store_items(connection: sa.Connection, bank: Sequence[Item]) -> None:
     """Make these the items from which new plans are drawn."""
     known = {_meaning(version.item): version.id for version in stored_versions(connection)}
-    new, kept = [], []
+    new: list[dict[str, object]] = []
+    kept = []
     for item in bank:
         if version := known.get(_meaning(item)):
             kept.append({"version": version, "further": item.further, "current": True})

@@ -78,7 +78,7 @@ class Database:
             with self.reading() as connection:
                 if not sa.inspect(connection).has_table("alembic_version"):
                     return None
-                return connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
+                return str(connection.scalar(sa.text("SELECT version_num FROM alembic_version")))
         except sa.exc.DBAPIError as error:
             raise UserError(f"Cannot open the database {self.name}: {error.orig}") from error
 

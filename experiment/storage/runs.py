@@ -65,8 +65,9 @@ def status(page: str, seen_at: float, now: float) -> str:
 
 _RUN_COLUMNS = [f.name for f in fields(Run) if f.name != "trials"]
 _RUNS = sa.select(*(runs.c[name] for name in _RUN_COLUMNS))
+_TRIAL_FIELDS = [(trials if f.name in trials.c else items).c[f.name] for f in fields(Trial)]
 _TRIALS = (
-    sa.select(*(trials.c.get(f.name, items.c.get(f.name)) for f in fields(Trial)), trials.c.run_id)
+    sa.select(*_TRIAL_FIELDS, trials.c.run_id)
     .join_from(trials, items)
     .order_by(trials.c.run_id, trials.c.position)
 )

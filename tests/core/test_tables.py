@@ -3,6 +3,8 @@ import gzip
 import io
 import json
 import re
+import subprocess
+import sys
 
 import openpyxl
 import pandas as pd
@@ -138,3 +140,17 @@ def test_written_text_reads_back_and_is_never_a_formula(tmp_path_factory, cells)
     assert read_table(path, ["id", "text"]).text.tolist() == cells
     for cell in pd.read_csv(path, dtype=str, keep_default_na=False).text:
         assert not cell.startswith(tuple("=+@-")) or re.fullmatch(r"-[\d.]*", cell)
+
+
+def test_input_past_the_limits_is_refused_within_a_cap_on_memory(tmp_path):
+    with (tmp_path / "huge.csv").open("wb") as sparse:
+        sparse.truncate(tables.MAX_BYTES + 1)
+    (tmp_path / "long.csv").write_bytes(b"a\n" * (tables.MAX_LINES + 1))
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["M1000000"] = "item"
+    book.save(tmp_path / "stray.xlsx")
+    capped = f'ulimit -v 3000000 -t 30; exec {sys.executable} -m delvelab init s --items "$0"'
+    for name, limit in [("huge.csv", "MB"), ("long.csv", "lines"), ("stray.xlsx", "stray value")]:
+        ended = subprocess.run(["bash", "-c", capped, name], cwd=tmp_path, capture_output=True)
+        assert ended.returncode == 2
+        assert limit in ended.stderr.decode()

@@ -28,10 +28,8 @@ def program(name):
 @contextmanager
 def nginx(home, upstream, prefix):
     plain, secure = free_port(), free_port()
-    make_key = (
-        "req -x509 -newkey rsa:2048 -nodes -subj /CN=x -keyout privkey.pem -out fullchain.pem"
-    )
-    subprocess.run([program("openssl"), *make_key.split()], cwd=home, check=True)
+    sign = "req -x509 -newkey rsa:2048 -nodes -subj /CN=x -keyout privkey.pem -out fullchain.pem"
+    subprocess.run([program("openssl"), *sign.split()], cwd=home, check=True)
     servers = block("nginx")
     for there, here in {
         "listen 80": f"listen 127.0.0.1:{plain}",
