@@ -137,7 +137,7 @@ def reconcile(study: Path, csv: Path | None, out: Path | None) -> None:
     wrote = write_reconciliation(table, out, record) if out else []
     then = _command("approve", study)
     if not (table["action"] == "approve").any():
-        then = _command("demographics", study) + (f" --csv {quoted(csv)}" if csv else "")
+        then = _command("demographics", study, csv)
     elif csv:
         then = "approve the listed ids on Prolific's website"
         then = then if out else "add --out FOLDER for the lists to paste on Prolific's website"
@@ -208,7 +208,7 @@ def bonus(
     if out and result.cents:
         done([out], "paste its lines, once, as a bulk bonus on Prolific's website")
     else:
-        done([], f"delvelab export {quoted(study)} --out export")
+        done([], _command("demographics", study, csv))
 
 
 @prolific.command()
@@ -229,8 +229,8 @@ def demographics(study: Path, csv: Path | None) -> None:
     done([], f"delvelab export {quoted(study)} --out export")
 
 
-def _command(name: str, study: Path) -> str:
-    return f"delvelab prolific {name} {quoted(study)}"
+def _command(name: str, study: Path, csv: Path | None = None) -> str:
+    return f"delvelab prolific {name} {quoted(study)}" + (f" --csv {quoted(csv)}" if csv else "")
 
 
 def _asking(yes: bool) -> "Confirm":

@@ -61,7 +61,9 @@ def fetch_demographics(linked: Linked) -> list[Submission]:
             return read_submissions(path)
         except UserError as error:
             message = str(error).replace(str(path), "Prolific's demographic export")
-            raise UserError(f"{message}\nDownload the demographics from the website and pass --csv.") from error
+            raise UserError(
+                f"{message}\nDownload the demographics from the website and pass --csv."
+            ) from error
 
 
 def read_submissions(path: Path | str) -> list[Submission]:
