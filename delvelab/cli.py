@@ -3,6 +3,7 @@
 Command modules import only click at the top, so that `--help` stays instant.
 """
 
+import gc
 from importlib.metadata import entry_points
 from typing import Any
 
@@ -46,6 +47,8 @@ class Commands(click.Group):
                     formatter.write_dl(rows)
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Importing pandas makes objects by the hundred thousand, and none of them is garbage.
+        gc.set_threshold(100_000, 50, 100)
         try:
             return super().invoke(ctx)
         except UserError as error:

@@ -13,9 +13,12 @@ LOG_EVERY_S = 15
 
 
 def print_table(
-    headers: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None
+    headers: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    title: str | None = None,
+    text_columns: int = 1,
 ) -> None:
-    """Print formatted cells, the first column to the left and the others to the right."""
+    """Print formatted cells, the first `text_columns` to the left and the others to the right."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -23,7 +26,8 @@ def print_table(
 
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for place, header in enumerate(headers):
-        table.add_column(Text(header), justify="right" if place else "left", overflow="fold")
+        is_text = place < text_columns
+        table.add_column(Text(header), justify="left" if is_text else "right", overflow="fold")
     for row in rows:
         table.add_row(*(Text(str(cell)) for cell in row))
     if title:

@@ -195,6 +195,11 @@ def export(study: Path, out: Path, kind: RunKind, prolific_ids: Path | None) -> 
     write_export(data, out, Record("export", [study / SETTINGS]))
     if prolific_ids:
         write_prolific_ids(data, prolific_ids)
+    if len(data.prolific_ids) and "prolific_status" not in data.participants:
+        click.echo(
+            f"Before you publish, run `delvelab prolific demographics {quoted(study)}` and export "
+            "again: that takes out anyone who revoked consent on Prolific."
+        )
     _exported(data, out, *([prolific_ids] if prolific_ids else []))
 
 

@@ -43,18 +43,25 @@ class Overview:
 
 def overview_of(connection: sa.Connection, settings: Settings, now: float) -> Overview:
     duration = runs.c.finished_at - runs.c.entered_at
-    columns = (runs.c.page, runs.c.seen_at, runs.c.answered, runs.c.excluded, duration)
+    columns = (
+        runs.c.page,
+        runs.c.seen_at,
+        runs.c.answered,
+        runs.c.ratings,
+        runs.c.excluded,
+        duration,
+    )
     rows = connection.execute(sa.select(*columns).where(COUNTS)).all()
     statuses: Counter[str] = Counter()
     dropped: Counter[tuple[int, str]] = Counter()
-    rules: Counter[str | None] = Counter()
-    for page, seen_at, answered, excluded, _ in rows:
+    rules: Counter[str] = Counter()
+    for page, seen_at, answered, ratings, excluded, _ in rows:
         statuses[state := status(page, seen_at, now)] += 1
         if state == "dropped out":
             place = f"pair {answered + 1}" if page == "trials" else page
             dropped[answered, place] += 1
         if answered:
-            rules[excluded] += 1
+            rules[excluded or ("usable" if ratings else "unrated")] += 1
     seconds = [row[-1] for row in rows if row[-1]]
     median = statistics.median(seconds) / 60 if seconds else None
     is_paid = median and settings.recruitment == "prolific"
@@ -64,8 +71,9 @@ def overview_of(connection: sa.Connection, settings: Settings, now: float) -> Ov
         started=sum(row[0] not in ("consent", "declined") for row in rows),
         statuses=statuses,
         dropped_at={place: count for (_, place), count in sorted(dropped.items())},
-        usable=rules[None],
-        excluded={meaning: rules[rule] for rule, meaning in RULES.items()},
+        usable=rules["usable"],
+        excluded={meaning: rules[rule] for rule, meaning in RULES.items()}
+        | {"no rating that was slow enough": rules["unrated"]},
         median_minutes=median,
         hourly_pay=planned / median if is_paid and median else None,
         items=_item_counts(connection),

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from delvelab.study.exclusions import excluding_rule
-from delvelab.study.roles import RunKind
+from delvelab.study.roles import RATED, RunKind
 from delvelab.study.settings import Exclusions
 from delvelab.study.trials import Trial, conduct, counting
 from experiment.storage.schema import items, runs, trials
@@ -26,8 +26,8 @@ class Run:
     """One person's way through the study.
 
     `participant` is a pseudonym, `token` the secret in their link, `page` where they are, and
-    `under_way` says that their unanswered trials still hold places. `answered` and `excluded`
-    are derived when the run is saved.
+    `under_way` says that their unanswered trials still hold places. `answered`, `ratings` (the
+    critical and distractor answers that were not too fast) and `excluded` are derived on saving.
     """
 
     id: int
@@ -44,6 +44,7 @@ class Run:
     shown_at: float = 0.0
     finished_at: float | None = None
     answered: int = 0
+    ratings: int = 0
     excluded: str | None = None
     under_way: bool = False
     revoked: bool = False
@@ -86,7 +87,7 @@ _SHIFT_EXPECTED = (
     .values(expected=items.c.expected + sa.bindparam("shift"))
 )
 _NEXT_ID = sa.select(sa.func.coalesce(sa.func.max(runs.c.id), 0) + 1)
-_PROGRESS = ("page", "seen_at", "shown_at", "answered", "excluded", "under_way")
+_PROGRESS = ("page", "seen_at", "shown_at", "answered", "ratings", "excluded", "under_way")
 _ANSWER = ("choice", "rt_ms", "browser_ms", "tab_switches", "counted")
 
 
@@ -139,6 +140,7 @@ def save_run(
         connection.execute(_UPDATE_TRIAL, rows)
     behaviour = conduct(run.trials, rules)
     run.answered, run.excluded = behaviour.answered, excluding_rule(behaviour, rules)
+    run.ratings = sum(t.role in RATED for t in run.trials if t.choice) - behaviour.fast
     connection.execute(_UPDATE_RUN, _values(run, _PROGRESS + columns) | {"run": run.id})
 
 

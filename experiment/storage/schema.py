@@ -64,6 +64,7 @@ runs = Table(
     Column("shown_at", Double, nullable=False),
     Column("finished_at", Double),
     Column("answered", Integer, nullable=False),
+    Column("ratings", Integer, nullable=False),
     Column("excluded", Text),
     Column("under_way", Boolean, nullable=False),
     Column("revoked", Boolean, nullable=False),

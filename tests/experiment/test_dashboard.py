@@ -71,8 +71,9 @@ def test_stopping_entry_lets_those_under_way_finish(admin, entry, told):
 
 
 @pytest.mark.usefixtures("either_database")
-def test_the_overview_agrees_with_the_analysis(open_site, tmp_path):
-    site = open_site(exclusions={"max_fast": 4})
+@pytest.mark.parametrize(("max_fast", "excluded"), [(4, [2, 2, 1, 0, 0]), (15, [2, 2, 0, 0, 1])])
+def test_the_overview_agrees_with_the_analysis(open_site, tmp_path, max_fast, excluded):
+    site = open_site(exclusions={"max_fast": max_fast})
     for number, manner in enumerate(["careful"] * 6 + ["inattentive"] * 2 + ["rushing"]):
         site.participant(number, manner).take_study(20)
     site.client.get(site.participant(20).link)
@@ -86,7 +87,7 @@ def test_the_overview_agrees_with_the_analysis(open_site, tmp_path):
     assert (view.arrived, view.started) == (13, 12)
     assert view.statuses == {"finished": 9, "dropped out": 3, "under way": 1}
     assert view.dropped_at == {"consent": 1, "pair 4": 1, "pair 13": 1}
-    assert list(view.excluded.values()) == [2, 2, 1, 0]
+    assert list(view.excluded.values()) == excluded
     minutes = site.export().participants.minutes.median()
     assert view.hourly_pay == pytest.approx(15 * 20 / minutes, rel=0.01)
 

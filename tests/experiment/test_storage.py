@@ -48,8 +48,8 @@ def test_the_first_format_opens_whole(cli, open_site, tmp_path, way, request, mo
     export = site.export()
     assert export.participants.answered.tolist() == [20, 20, 20, 7]
     assert export.participants.excluded.fillna("").tolist() == ["", "attention", "", "min_trials"]
-    assert "".join(export.ratings.choice[:20]) == "aaabbaaababbabababaa"
-    assert export.ratings.rt_ms.sum() == 849451
+    assert "".join(export.ratings.choice[:20]) == "abaaaababababbababaa"
+    assert export.ratings.rt_ms.sum() == 829653
     assert "Pair 8 of 20" in site.client.get(site.participant(3).link, follow_redirects=True).text
     assert "answers are saved" in site.participant(4).take_study(20)
 

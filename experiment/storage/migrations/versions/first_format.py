@@ -33,7 +33,7 @@ def upgrade() -> None:
         *_required(sa.Double, "entered_at seen_at shown_at"),
         sa.Column("finished_at", sa.Double),
         *(sa.Column(n, sa.Text) for n in ("prolific_pid", "study_id", "session_id", "excluded")),
-        *_required(sa.Integer, "answered"),
+        *_required(sa.Integer, "answered ratings"),
         *_required(sa.Boolean, "under_way revoked"),
         *_required(sa.JSON, "questionnaire browser demographics"),
         *(sa.UniqueConstraint(name) for name in ("token", "participant", "prolific_pid")),
