@@ -53,7 +53,7 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
                     yield inflated
             else:
                 yield file
-    except (gzip.BadGzipFile, EOFError, isal_zlib.IsalError) as error:
+    except (gzip.BadGzipFile, EOFError, isal_zlib.error) as error:  # type: ignore[misc]
         raise UserError(f"{path}: the gzip file is damaged or cut short ({error}).") from error
 
 

@@ -79,10 +79,10 @@ def _parsed(document: bytes, path: Path, lines_before: int) -> etree._Element:
     is_shortened = len(tops) < len(document) / 2 and not _NOT_MARKUP.search(tops)
     try:
         if is_shortened:
-            etree.fromstring(
-                document, etree.XMLParser(target=_NoTree(), resolve_entities="internal")
-            )
-        parser = etree.XMLParser(resolve_entities="internal", remove_comments=True, remove_pis=True)
+            checker = etree.XMLParser(target=_NoTree())  # type: ignore[call-overload]
+            etree.fromstring(document, checker)
+        # lxml fetches no DTD, and expands no entity from outside the document.
+        parser = etree.XMLParser(remove_comments=True, remove_pis=True)
         return etree.fromstring(tops if is_shortened else document, parser)
     except etree.XMLSyntaxError as error:
         cause = re.sub(r",? (?:line|column) \d+", "", error.msg).strip()

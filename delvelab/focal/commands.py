@@ -59,9 +59,8 @@ def spikes(counts: Path, out: Path, **settings: Any) -> None:
     _write(table, out, "spikes", [counts], {"tokenizer": opened.tokenizer, **settings})
     found = table[table["significant"]]
     _show(found, RISE, f"{len(found):,} spikes among {len(table):,} words tested")
-    done(
-        [out], f"delvelab focal select --spikes {quoted(out)} --overuse overuse.csv --out focal.csv"
-    )
+    texts = f"--human human.jsonl --ai ai.jsonl --tokenizer {opened.tokenizer}"
+    done([out], f"delvelab focal overuse {texts} --out overuse.csv")
 
 
 @focal.command()
