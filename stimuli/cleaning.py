@@ -99,5 +99,9 @@ def _after_the_opening(line: str) -> str:
 
 
 def _is_heading(line: str, is_first: bool) -> bool:
-    # Further down, a longer unfinished line is a broken text, which the checks must get to see.
-    return len(line.split()) <= (TITLE_WORDS if is_first else 3) and not is_finished(line)
+    if not is_first:
+        # A longer unfinished line is a broken text, which the checks must get to see.
+        return len(line.split()) <= 3 and not is_finished(line)
+    initials = re.findall(r"(?<![\w-])([^\W\d])\w{4}", line)
+    is_title_case = len(initials) >= 3 and all(map(str.isupper, initials))
+    return len(line.split()) <= TITLE_WORDS and (is_title_case or not is_finished(line))

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
+from string import ascii_uppercase
 
 import orjson
 import pandas as pd
@@ -52,9 +53,9 @@ def write_sheet(pairs: pd.DataFrame, folder: Path) -> Path:
         for cell in cells:
             # As text, neither "=1+1" nor "007" is evaluated, now or when the cell is edited.
             cell.data_type, cell.number_format, cell.alignment = "s", "@", wrapped
-    for heading, width in zip(sheet[1], WIDTHS.values(), strict=True):
-        heading.font = Font(bold=True)
-        sheet.column_dimensions[heading.column_letter].width = width
+    for column, width in zip(ascii_uppercase, WIDTHS.values(), strict=False):
+        sheet[f"{column}1"].font = Font(bold=True)
+        sheet.column_dimensions[column].width = width
     choices = DataValidation(type="list", formula1='"yes,no"', allow_blank=True)
     choices.add(f"C2:C{len(pairs) + 1}")
     sheet.add_data_validation(choices)

@@ -160,7 +160,7 @@ def test_a_real_model_writes_forced_pairs(run, tmp_path):
         'plain = "Write one sentence of {length} words, without {words}, on: {summary}"\n'
     )
     args = ["--words", tmp_path / "words.txt", "--prompts", tmp_path / "prompts.toml"]
-    args += ["--critical", 3, "--distractors", 0, "--ask", 1, "--need", 1, "--tries", 2]
+    args += ["--critical", 3, "--distractors", 0, "--ask", 1, "--need", 1, "--tries", 1]
     run("build", *args, "--length", 10, "--accept", "3-40", "--max-tokens", 40, "--temperature", 0)
     pairs = read_table(tmp_path / "pairs/candidates.csv")
     focal = r"(?i)\b(?:study|research|researchers|results)\b"
