@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -56,7 +57,8 @@ def _resampled_means(documents: pd.DataFrame, resamples: int, seed: int) -> Floa
     counts = documents[list(MEASURES.values())].to_numpy(float)
     sums = documents[list(MEASURES)].fillna(0).to_numpy(float) * counts
     totals = np.zeros((ids.max() + 1, 2, models.max() + 1, sets.max() + 1, len(MEASURES)))
-    np.add.at(totals, (ids, slice(None), models, sets), np.stack([sums, counts], 1))
+    places: Any = ids, slice(None), models, sets
+    np.add.at(totals, places, np.stack([sums, counts], 1))
     # An id is drawn with all its versions, among the ids that are in the same sets of texts.
     in_sets = np.zeros((len(totals), sets.max() + 1), bool)
     in_sets[ids, sets] = True

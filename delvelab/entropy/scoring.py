@@ -103,4 +103,4 @@ def _reduce(logits: Tensor, following: Tensor) -> Tensor:
         logs = rows.float().log_softmax(1).clamp_(min=-1e4)
         entropy = -logs.exp().mul_(logs).sum(1)
         parts.append(torch.stack([entropy, -logs.gather(1, tokens[:, None])[:, 0]]))
-    return torch.cat(parts, 1).unflatten(1, following.shape).transpose(0, 1)
+    return torch.cat(parts, 1).view(2, *following.shape).transpose(0, 1)

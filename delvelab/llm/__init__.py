@@ -59,8 +59,10 @@ __getattr__ = exports(
     __name__,
     {
         "abstracts": "ABSTRACT_PROMPTS SUMMARY_PROMPTS estimate_abstracts estimate_summaries "
+        ""
         "generate_abstracts summarize",
-        "continuations": "CONTINUATION_PROMPTS estimate_continuations generate_continuations split_texts",
+        "continuations": "CONTINUATION_PROMPTS estimate_continuations generate_continuations "
+        "split_texts",
         "estimates": "Estimate print_estimates",
         "families": "Family read_families",
         "generation": "Generation",

@@ -38,8 +38,14 @@ def run_batches(
             marks = submitted(server, waiting) or _submit(server, waiting, most)
             batch_id = next(iter(marks.values()))["batch"]
             bodies = {key: mark["body"] for key, mark in marks.items() if mark["batch"] == batch_id}
-            batch = _wait(server, batch_id)
-            replies, errors = _collect(server, batch, bodies, waiting)
+            try:
+                batch = _wait(server, batch_id)
+                replies, errors = _collect(server, batch, bodies, waiting)
+            except openai.NotFoundError:
+                raise UserError(
+                    f"{server.address} no longer has batch {batch_id}, or not under this key. "
+                    "Use the key that submitted it, or start afresh with another --store."
+                ) from None
             keep(replies)
             server.store.put({f"batch {key}": b"" for key in bodies})
             if batch.status == "failed":
@@ -69,7 +75,8 @@ def run_batches(
 
 def _submit(server: "Server", waiting: Mapping[str, Request], most: int) -> dict[str, Any]:
     path = endpoint(next(iter(waiting.values())))
-    bodies, content = {}, bytearray()
+    bodies: dict[str, Any] = {}
+    content = bytearray()
     for key, request in waiting.items():
         if endpoint(request) == path:
             body = server.dialect.body(key, request)

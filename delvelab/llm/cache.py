@@ -53,7 +53,8 @@ def prefill(network: Any, prompts: Sequence[list[int]], more: int) -> tuple[Tens
     if not {type(layer) for layer in native.layers} <= {DynamicLayer, DynamicSlidingWindowLayer}:
         return _read(network, prompts, native), native  # Recurrent layers keep their own state.
     budget = PREFILL_TOKENS.get(network.device.type, PREFILL_TOKENS["other"])
-    longest, logits, layers, start = len(prompts[0]), [], [], 0
+    longest, logits, start = len(prompts[0]), [], 0
+    layers: list[Reserved] = []
     while start < len(prompts):
         # A few at a time need little padding or memory, and variants of one prompt read it once.
         distinct: dict[tuple[int, ...], int] = {}

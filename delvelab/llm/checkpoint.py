@@ -36,6 +36,7 @@ class Checkpoint:
         with needs_extra("models"):
             import torch  # noqa: F401  (transformers imports without it, and fails later)
             import transformers
+            from safetensors import SafetensorError
 
         if not sys.stderr.isatty():
             transformers.logging.disable_progress_bar()
@@ -43,7 +44,7 @@ class Checkpoint:
         try:
             load = getattr(transformers, loader).from_pretrained
             return load(self.name, trust_remote_code=False, **source, **options)
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, SafetensorError) as error:
             cause = str(error).strip().split("\n")[0]
             raise UserError(f"hf:{self.name} cannot be loaded: {cause}") from error
 

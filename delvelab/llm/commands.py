@@ -61,12 +61,13 @@ def abstracts(
     from delvelab.llm.prompts import read_prompts
     from delvelab.outputs import Record
     from delvelab.tables import read_table
+    from delvelab.texts import read_texts
 
     inputs = [path for path in (texts, summaries, prompts_file) if path]
     files.check_output(out, inputs)
     prompts = read_prompts(ABSTRACT_PROMPTS, prompts_file)
     prompts |= {} if system is None else {"system": system}
-    sources = files.read_sources(texts)
+    sources = read_texts(texts)
     given = read_table(summaries, ["id", "summary"]) if summaries else None
     model = open_model(spec, settings)
     if dry_run:
@@ -137,7 +138,7 @@ def continuations(
     from delvelab.llm.model import open_model
     from delvelab.llm.prompts import read_prompts
     from delvelab.outputs import Record
-    from delvelab.texts import write_texts
+    from delvelab.texts import read_texts, write_texts
 
     if bool(spec) == bool(families) or (families and stage):
         raise UserError("Give either --model (with or without --stage) or --families.")
@@ -150,7 +151,7 @@ def continuations(
         raise UserError(f"{out} is a file. With --families, --out names a folder.")
     prompts = read_prompts(CONTINUATION_PROMPTS, prompts_file)
     used = {"prompts": prompts, "decoding": with_paper_rules(decoding)}
-    halves = split_texts(files.read_sources(texts))
+    halves = split_texts(read_texts(texts))
     if halves.texts.empty:
         raise UserError(f"{texts}: no text has two sentences, so none can be split.")
     runs: dict[str, tuple[Model, Stage]] = {}

@@ -23,7 +23,8 @@ def read_families(path: Path | str) -> list[Family]:
     listed = read_toml(Path(path), form).get("families")
     if not listed or not isinstance(listed, dict):
         raise UserError(f"{path}: write {form}.")
-    families, problems = [], []
+    families: list[Family] = []
+    problems = []
     for name, table in listed.items():
         models = {k.lower(): v for k, v in table.items()} if isinstance(table, dict) else {}
         if not re.fullmatch(r"\w[\w.-]{0,99}", name):

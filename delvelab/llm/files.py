@@ -4,24 +4,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import click
-import pandas as pd
 
 from delvelab.errors import UserError
-from delvelab.llm.generation import Generation, sources_of
+from delvelab.llm.generation import Generation
 from delvelab.llm.request import UNANSWERED
 from delvelab.outputs import Record, whole_file, whole_folder
 from delvelab.tables import write_csv
-from delvelab.texts import read_texts, write_texts
-
-
-def read_sources(path: Path) -> pd.DataFrame:
-    texts = read_texts(path)
-    if texts.empty:
-        raise UserError(f"{path}: this holds no texts.")
-    try:
-        return sources_of(texts)
-    except UserError as error:
-        raise UserError(f"{path}: {error}") from error
+from delvelab.texts import write_texts
 
 
 def check_output(path: Path, inputs: Sequence[Path]) -> None:

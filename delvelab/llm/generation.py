@@ -25,7 +25,7 @@ class Generation:
         table = sources.assign(text=pd.array([reply.text for reply in replies], "str"))
         failures = sources[["id"]].assign(
             step=step,
-            reason=[reply.reason for reply in replies],
+            reason=[reply.reason or "" for reply in replies],
             detail=[reply.detail for reply in replies],
         )
         failed = table["text"].isna()

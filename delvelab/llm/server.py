@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import orjson
 
 from delvelab.errors import UserError
-from delvelab.llm.request import Reply, Request
+from delvelab.llm.request import UNANSWERED, Reply, Request
 from delvelab.llm.settings import Settings
 from delvelab.llm.store import Store
 from delvelab.llm.wire import Dialect, endpoint, is_out_of_credit, read_failure
@@ -37,7 +37,7 @@ class Server:
         self.address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
         self._key = os.environ.get("OPENAI_API_KEY", "").strip()
         self._stopping = threading.Event()
-        self._has_answered = False
+        self._answers = 0
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -68,32 +68,35 @@ class Server:
         self._run_live({k: r for k, r in requests.items() if k not in batched}, keep, advance)
 
     def _run_live(self, requests: Mapping[str, Request], keep: "Keep", advance: "Advance") -> None:
-        def work(key: str) -> Reply | None:
+        most_failures = max(FAILURES_IN_A_ROW, 2 * self.settings.concurrency)
+        failures = 0
+
+        def work(key: str) -> None:
+            nonlocal failures
             if self._stopping.is_set():
-                return None
+                return
             try:
                 reply = self._ask(key, requests[key])
                 keep({key: reply})
+                failures = failures + 1 if reply.reason in UNANSWERED else 0
+                if failures >= most_failures:
+                    raise UserError(
+                        f"{self.address} failed {most_failures} requests in a row "
+                        f"({reply.detail}). {RESUME}"
+                    )
             except BaseException:
                 self._stopping.set()
                 raise
-            return reply
 
-        keys, failures = list(requests), 0
+        keys = list(requests)
         # One request goes ahead alone: a bad key or rule then costs one failure, not dozens.
-        ahead = 0 if self._has_answered else 1
+        ahead = 0 if self._answers else 1
         pool = ThreadPoolExecutor(self.settings.concurrency)
         try:
             for wave in (keys[:ahead], keys[ahead:]):
                 for future in as_completed([pool.submit(work, key) for key in wave]):
-                    if reply := future.result():
-                        advance(1)
-                        failures = failures + 1 if reply.reason in ("gave_up", "rejected") else 0
-                        if failures == max(FAILURES_IN_A_ROW, 2 * self.settings.concurrency):
-                            raise UserError(
-                                f"{self.address} failed {failures} requests in a row "
-                                f"({reply.detail}). {RESUME}"
-                            )
+                    future.result()
+                    advance(1)
         finally:
             # Requests in flight are paid for, so even Ctrl-C waits for them to be stored.
             self._stopping.set()
@@ -126,7 +129,7 @@ class Server:
         import openai
 
         while True:
-            body = self.dialect.body(key, request)
+            body, answers_before = self.dialect.body(key, request), self._answers
             try:
                 # The SDK's typed methods spend more time on checking than the request takes.
                 answer = self.client.post(endpoint(request), body=body, cast_to=bytes)
@@ -134,14 +137,19 @@ class Server:
             except openai.APIStatusError as error:
                 if self.dialect.adapt(body, error.status_code, error.body):
                     continue
-                return self.failure(error.status_code, error.body)
+                reply = self.failure(error.status_code, error.body)
+                # While others get through, a rate limit is a queue and no reason to give up.
+                is_queued = error.status_code == 429 and self._answers > answers_before
+                if is_queued and self.settings.retries and not self._stopping.is_set():
+                    continue
+                return reply
             except openai.APIConnectionError as error:
-                if not self._has_answered:
+                if not self._answers:
                     raise UserError(f"{self.address} does not answer. Is it running?") from None
                 return Reply(None, "gave_up", error.message)
             except orjson.JSONDecodeError:
                 return Reply(None, "gave_up", "the answer is not JSON")
-            self._has_answered = True
+            self._answers += 1
             return reply
 
     def _limit_retries(self, response: Any) -> None:
