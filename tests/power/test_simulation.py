@@ -65,8 +65,9 @@ def test_too_few_items_cannot_be_made_up_for():
     assert "More participants cannot help: there are too few items" in analysis.notes[0]
     assert (
         f"significant in {analysis.null.power:.1%} of simulations instead of 5%"
-        in analysis.notes[1]
+        in analysis.notes[2]
     )
+    assert "More items would save participants" in analysis.notes[1]
     assert analysis.smallest.design.items > 4
     assert analysis.smallest.power >= 0.8
 
