@@ -8,10 +8,11 @@ from pathlib import Path
 import pandas as pd
 
 from delvelab.errors import UserError, refuse
+from delvelab.tables import read_table
 from delvelab.tagging import CONTENT
 from delvelab.wordlists import read_words
 from stimuli.rules import forms, inflections, length
-from stimuli.weights import read_weights
+from stimuli.weights import USUAL_COLUMNS, are_tagged, read_weights
 
 LISTED = 21
 Span = tuple[int, int]
@@ -51,11 +52,14 @@ def read_vocabulary(
 
 
 def _ranked(path: Path | str | None) -> tuple[list[str], bool]:
-    weights = None
-    with suppress(UserError):  # A plain list has no weights, and read_words names any real fault.
-        weights = read_weights(path) if path else None
-    if not (weights and weights.are_tagged):
-        return read_words(path), False
+    """A list's words, best first, and whether they are lemmas."""
+    table = pd.DataFrame({"word": []})
+    with suppress(UserError):  # A plain list is no table, and read_words names any real fault.
+        table = read_table(path, ["word"], USUAL_COLUMNS) if path else table
+    is_tagged = are_tagged(list(table["word"]))
+    if not (path and is_tagged and table.columns.isin(USUAL_COLUMNS).any()):
+        return read_words(path), is_tagged
+    weights = read_weights(path)
     heaviest = sorted(weights.of, key=weights.of.__getitem__, reverse=True)
     parts = (word.rpartition("_") for word in heaviest if weights.of[word] > 0)
     lemmas = [lemma for lemma, _, upos in parts if upos in CONTENT and lemma[:1].isalpha()]

@@ -1,7 +1,7 @@
 """Words' weights from any table, and the score of a text as their sum."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +19,11 @@ TAGGED = r"(.+)_(ADJ|ADP|ADV|AUX|CCONJ|DET|INTJ|NOUN|NUM|PART|PRON|PROPN|PUNCT|S
 HEAVIEST = 5
 
 
+def are_tagged(words: Collection[str]) -> bool:
+    """Whether words are given as `lemma_UPOS`."""
+    return 2 * sum(bool(re.fullmatch(TAGGED, word)) for word in words) > len(words)
+
+
 @dataclass(frozen=True)
 class Weights:
     """A weight for each word or `lemma_UPOS`, and how a text is cut into those. Others weigh 0."""
@@ -30,7 +35,7 @@ class Weights:
     @property
     def are_tagged(self) -> bool:
         """Whether the weights are per `lemma_UPOS`, so that scoring needs spaCy."""
-        return 2 * sum(bool(re.fullmatch(TAGGED, word)) for word in self.of) > len(self.of)
+        return are_tagged(self.of)
 
     def score(self, texts: Sequence[str], store: Path | None = None) -> pd.DataFrame:
         """Each text's `score`, and its `heaviest` words as it spells them."""
@@ -59,16 +64,18 @@ def read_weights(
     """Read weights from a table with a `word` column, holding words or `lemma_UPOS`.
 
     Without `column`, the first of `weight`, `tps`, `increase_pct`, `change (%)` and `las_instruct`
-    is used. A percentage is divided by 1000. It and `tps` count only above 0; any other column
-    counts as it stands. Where there is a `significant` column, other rows weigh 0.
+    that is filled in is used. A percentage is divided by 1000. It and `tps` count only above 0;
+    any other column counts as it stands. Where there is a `significant` column, other rows weigh 0.
     """
     usual = [name for name in USUAL_COLUMNS if name != (column or "").lower()]
     table = read_table(path, ["word", *([column] if column else [])], [*usual, "significant"])
-    column = column or next((name for name in USUAL_COLUMNS if name in table), None)
+    # Without a base model, `align` leaves tps empty.
+    filled = [name for name in USUAL_COLUMNS if name in table and (table[name] != "").any()]
+    column = column or next(iter(filled), None)
     if column is None:
         raise UserError(
-            f"{path}: no column named {', '.join(USUAL_COLUMNS)}. "
-            f"Name the one that holds the weights with --weight-column: {', '.join(table)}."
+            f"{path}: no weights under {', '.join(USUAL_COLUMNS)}. "
+            f"Name their column with --weight-column: {', '.join(table)}."
         )
     values = numbers(table, column).fillna(0)
     if column.lower() in PERCENTAGES:

@@ -36,6 +36,7 @@ def saved(tmp_path):
         ("word,increase_pct,significant\na,500,true\nb,900,false\nc,-50,true\n", None, {"a": 0.5}),
         ("Word;Weight\nA;0,25\nnull;-1,5\n", None, {"a": 0.25, "null": -1.5}),
         ("word,weight\ncafe\u0301,1\n", None, {"caf\u00e9": 1}),
+        ("word,las_instruct,tps\na_X,0.3,\n", None, {"a_X": 0.3}),
         ("word\tchange (%)\nslow_ADJ\t200\nSlow_ADJ\t900\n", None, {"slow_ADJ": 0.2}),
         ("word,las_instruct,tps\na_X,0.3,0.1\nb_X,-0.2,-0.2\n", None, {"a_X": 0.1}),
         ("word,las_instruct,tps\na_X,0.3,0.1\nb_X,-1,0\n", "las_instruct", {"a_X": 0.3, "b_X": -1}),
@@ -70,6 +71,11 @@ def test_focal_words_from_align_are_its_heaviest_content_lemmas(saved):
     vocabulary = read_vocabulary(saved(ALIGNED))
     assert (vocabulary.focal, vocabulary.lemmas) == (("highlight", "nuanced"), True)
     assert {"highlights", "highlighted", "highlighting"} < set(vocabulary.spellings)
+
+
+def test_a_faulty_table_of_lemmas_never_passes_as_a_plain_list(saved):
+    with pytest.raises(UserError, match="row 3: tps 'high' is not a number"):
+        read_vocabulary(saved("word,tps\nshow_VERB,0.1\nkey_ADJ,high\n"))
 
 
 def test_block_words_are_the_next_21_of_the_overuse_list(saved):
