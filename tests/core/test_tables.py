@@ -9,10 +9,11 @@ import sys
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from delvelab import tables
+from delvelab.encoding import decode
 from delvelab.errors import UserError
 from delvelab.tables import booleans, numbers, read_table, write_csv
 
@@ -154,3 +155,10 @@ def test_input_past_the_limits_is_refused_within_a_cap_on_memory(tmp_path):
         ended = subprocess.run(["bash", "-c", capped, name], cwd=tmp_path, capture_output=True)
         assert ended.returncode == 2
         assert limit in ended.stderr.decode()
+
+
+@given(st.text(st.characters(categories=["L", "M", "N", "P", "S", "Zs"])), st.integers(0, 200))
+@example("−0.922", 100)
+def test_valid_utf8_is_always_read_as_such(text, rows):
+    content = "item,x\n" + f"i1,{text}\n" * rows
+    assert decode(content.encode(), "file") == content
