@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 BASELINE = "distractor"
 DERIVED_FROM = ("choice", "role", "condition")
 ALPHA = 0.05
+# With fewer critical items, the primary test rejects a true null clearly more often than ALPHA.
+FEW_ITEMS = 20
 _UNREAL = set(RUN_KINDS) - {"real"}
 
 

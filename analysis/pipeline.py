@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import ValidationError
 
 from analysis import descriptives, inference
-from analysis.design import primary_test
+from analysis.design import FEW_ITEMS, primary_test
 from analysis.mixed.failure import FitFailed
 from analysis.mixed.formula import read_formula
 from analysis.ratings import Source, read_source, tidy_ratings
@@ -237,4 +237,9 @@ def _notes(
         yield (
             f"With fewer than {FEW} participants or critical items, intervals and p-values are "
             "rough and tend to overstate the evidence. Treat this as a pilot."
+        )
+    elif 0 < items < FEW_ITEMS:
+        yield (
+            f"With fewer than {FEW_ITEMS} critical items, p-values tend to be somewhat too small. "
+            "`delvelab power` measures by how much."
         )

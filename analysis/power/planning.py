@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.design import ALPHA
+from analysis.design import ALPHA, FEW_ITEMS
 from analysis.power.approximation import ceiling, participants_for
 from analysis.power.simulation import Power, Simulate, check_request, simulator
 from analysis.power.study import Design
@@ -18,8 +18,6 @@ from delvelab.study.simulated import Preference
 MOST_SUGGESTED = 3_000
 MOST_ITEMS_SUGGESTED = 500
 MAX_CURVE = 100
-# Below this many critical items the Wald test is known to reject too often: see docs/power.md.
-FEW_ITEMS = 20
 TOO_LIBERAL = 0.07
 _SEARCH_STEPS = 8
 
