@@ -23,7 +23,7 @@ def read_prompts(defaults: Prompts, path: Path | str | None = None) -> dict[str,
     if path is None:
         return dict(defaults)
     given = read_toml(Path(path), 'each prompt as name = "text"')
-    problems = []
+    problems = [] if given else ["this holds no prompts"]
     for name, template in given.items():
         if name not in defaults:
             problems.append(f"no prompt is called {name}; this command has {', '.join(defaults)}")

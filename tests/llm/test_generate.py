@@ -103,6 +103,7 @@ def test_prompts_are_replaced_from_a_file(server, cli):
         ("--prompts", "summary = oops", "not valid TOML"),
         ("--prompts", 'sumary = "{text}"', "no prompt is called sumary"),
         ("--prompts", 'summary = "Shorten {abstract}"', "summary must hold {text}"),
+        ("--prompts", "", "holds no prompts"),
         ("--prompts", "summary = 3", "must be text"),
         ("--summaries", "id,text\n007,Short.", "no column named summary"),
         ("--summaries", "id,summary\n7,Short.", "no id in common"),
