@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from delvelab.alignment import validation
 from delvelab.alignment.bootstrap import intervals
@@ -81,6 +82,7 @@ def align(
         tokens[key], deletions[key] = prepare(table, preparation)
     tagged = [key for key, table in loaded.items() if not is_tagged(table.columns)]
 
+    pa.default_memory_pool().release_unused()  # Arrow would keep what it read the files with.
     joined = join(tokens)
     windows = cut_windows(joined, settings.window, settings.seed)
     ends = intervals(windows, settings.resamples, settings.level, settings.seed)

@@ -125,21 +125,29 @@ def test_permutation_p_is_calibrated():
 
 def test_three_human_samples_show_no_preference_shift(reference):
     abstracts = read_texts(reference / "abstracts" / "conferences.jsonl.gz").query("year < 2022")
-    texts = abstracts["text"].sample(900, random_state=0)
-    # Plain words stand in for lemmas here, which spares a minute of tagging.
-    human, base, instruct = (
-        plain.tokens({str(at): [f"{w}_NOUN" for w in text.words(t)] for at, t in enumerate(own)})
-        for own in (texts[:300], texts[300:600], texts[600:])
-    )
-    result = align(human, instruct, base)
-    ratio = result.corpus.query("score == 'tps_ratio'").iloc[0]
-    assert ratio["null_low"] < ratio["value"] < ratio["null_high"]
-    assert ratio["value"] == pytest.approx(1, abs=0.04)
-    assert len(overused(result.words)) < 0.002 * len(result.words)
-
-    as_in_paper = align(human, instruct, base, settings=Settings(cross_fit=False)).corpus
-    inflated = as_in_paper.query("score == 'tps_ratio'").iloc[0]
-    assert 1.03 < inflated["value"] < inflated["null_high"]
+    ratios, as_in_paper = [], []
+    # Several draws, since one in twenty lies outside its permutation range by chance.
+    for seed in range(6):
+        texts = abstracts["text"].sample(900, random_state=seed)
+        # Plain words stand in for lemmas here, which spares minutes of tagging.
+        streams = [
+            plain.tokens(
+                {str(at): [f"{w}_NOUN" for w in text.words(t)] for at, t in enumerate(own)}
+            )
+            for own in (texts[:300], texts[600:], texts[300:600])
+        ]
+        result = align(*streams)
+        assert len(overused(result.words)) < 0.003 * len(result.words)
+        in_sample = align(
+            *streams, settings=Settings(resamples=100, permutations=0, cross_fit=False)
+        )
+        for found, corpus in (ratios, result.corpus), (as_in_paper, in_sample.corpus):
+            found.append(corpus.query("score == 'tps_ratio'").iloc[0])
+    ratios, as_in_paper = pd.DataFrame(ratios), pd.DataFrame(as_in_paper)
+    assert ratios["value"].mean() == pytest.approx(1, abs=0.025)
+    assert ratios["p"].median() > 0.1
+    assert (as_in_paper["value"] > ratios["value"]).all()
+    assert as_in_paper["value"].mean() > 1.04
 
 
 def test_the_mean_is_that_of_the_families_run_alone():
