@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from delvelab.errors import UserError, refuse
-from delvelab.study.items import Item, items_table
+from delvelab.study.items import NEEDED, Item, items_table
 from stimuli.balance import balance_summary, balance_table
 from stimuli.rules import length
 from stimuli.verdicts import Review
@@ -97,6 +97,6 @@ def _as_items(chosen: pd.DataFrame) -> pd.DataFrame:
     for pair in chosen.to_dict("records"):
         further = {name: str(pair[name]) for name in CARRIED if name in pair}
         further["edited"] = further["edited"].lower()
-        named = [pair[name] for name in ("item", "role", "condition", "text_a", "text_b")]
-        items.append(Item(*named, prompt=pair.get("prompt", ""), further=further))
+        named = {name: pair.get(name, "") for name in (*NEEDED, "condition", "prompt")}
+        items.append(Item(**named, further=further))
     return items_table(items)

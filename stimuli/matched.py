@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 from typing import Any
 
@@ -76,12 +76,10 @@ def _screened(variants: pd.DataFrame, rules: Rules) -> pd.DataFrame:
 def _furthest(lengths: np.ndarray, scores: np.ndarray, gap: int) -> tuple[int, int] | None:
     """The higher and the lower scorer; only each length's two extremes can be either."""
     by_length = pd.Series(scores).groupby(lengths)
-    highs, lows = by_length.idxmax().to_dict(), by_length.idxmin().to_dict()
     options = [
-        (scores[high] - scores[low], -abs(a - b), int(high), int(low))
-        for a, high in highs.items()
-        for b, low in lows.items()
-        if abs(a - b) <= gap and scores[high] > scores[low]
+        (scores[high] - scores[low], -abs(lengths[high] - lengths[low]), int(high), int(low))
+        for high, low in product(by_length.idxmax(), by_length.idxmin())
+        if abs(lengths[high] - lengths[low]) <= gap and scores[high] > scores[low]
     ]
     return max(options)[2:] if options else None
 

@@ -75,7 +75,7 @@ def read_weights(
     if column is None:
         raise UserError(
             f"{path}: no weights under {', '.join(USUAL_COLUMNS)}. "
-            f"Name their column with --weight-column: {', '.join(table)}."
+            f"Name their column with --weight-column: {', '.join(table.columns)}."
         )
     values = numbers(table, column).fillna(0)
     if column.lower() in PERCENTAGES:
