@@ -19,13 +19,13 @@ MOST_CORES = 16
 
 
 @contextmanager
-def map_over_cores(network: Any) -> Iterator[Callable[..., Iterator[Any]]]:
-    """Yield a `map` for functions that run this network."""
+def map_over_cores(network: Any, batches: int) -> Iterator[Callable[..., Iterator[Any]]]:
+    """Yield a `map` for a function that runs this network on so many batches."""
     cores = torch.get_num_threads()
     rope = str(getattr(network.config.get_text_config(), "rope_parameters", ""))
     keeps_state = "dynamic" in rope or "longrope" in rope
     is_plain = network.device.type == "cpu" and network.dtype == torch.float32
-    if keeps_state or not is_plain or cores > MOST_CORES:
+    if keeps_state or not is_plain or cores > min(batches, MOST_CORES):
         yield map
         return
     layers = [layer for layer in network.modules() if type(layer) is nn.Linear]

@@ -60,7 +60,7 @@ def score(
         del pieces[:size]
     begun: dict[int, Values] = {}
     left = [len(text) for text in texts]
-    with map_over_cores(network) as each:
+    with map_over_cores(network, len(batches)) as each:
         scored = each(lambda batch: _score_batch(network, texts, batch, budget), batches)
         for batch, rows in zip(batches, scored, strict=True):
             for window, row in zip(batch, rows, strict=True):

@@ -57,9 +57,9 @@ def test_batches_and_slices_give_what_one_position_at_a_time_gives(
 
 def test_results_do_not_depend_on_batch_size_order_or_cores(tmp_path):
     spec, threads = tiny(tmp_path), torch.get_num_threads()
-    single = measure_entropy([spec], {"t": TEXTS}, settings=Settings(batch_size=1))
-    torch.set_num_threads(3)
     together = measure_entropy([spec], {"t": TEXTS[::-1]})
+    torch.set_num_threads(3)
+    single = measure_entropy([spec], {"t": TEXTS}, settings=Settings(batch_size=1))
     assert torch.get_num_threads() == 3
     torch.set_num_threads(threads)
     pd.testing.assert_frame_equal(single.estimates, together.estimates, atol=1e-5)
