@@ -52,13 +52,14 @@ def attempt(
 
 
 def pairs_table(rows: Iterable[dict[str, Any]], columns: Sequence[str] = ()) -> pd.DataFrame:
-    """Pairs as a table, critical ones first, named c001, c002, ... and d001, d002, ..."""
-    table = pd.DataFrame(list(rows))
-    table = table.reindex(columns=list(dict.fromkeys([*COLUMNS, *columns, *table])))
-    table = table.sort_values("role", kind="stable", ignore_index=True)
-    places = table.groupby("role").cumcount() + 1
-    table["item"] = [f"{role[0]}{n:03}" for role, n in zip(table["role"], places, strict=True)]
-    return table
+    """Pairs as a table, critical ones first, named c001 or d001 by their source's `number`.
+
+    So a pair keeps the name that it has in a review sheet when a later run adds others.
+    """
+    table = pd.DataFrame([row | {"item": f"{row['role'][0]}{row['number']:03}"} for row in rows])
+    names = dict.fromkeys([*COLUMNS, *columns, *table])
+    table = table.reindex(columns=[name for name in names if name != "number"])
+    return table.sort_values("role", kind="stable", ignore_index=True)
 
 
 def write_candidates(candidates: Candidates, folder: Path, record: Record) -> None:

@@ -151,6 +151,7 @@ def build_pairs(
     """
     writer = _writer(sources, model, vocabulary, forcing, prompts, decoding)
     summaries = summarize(list(sources["text"]), model, prompts, decoding)
+    sources = sources.assign(number=sources.groupby("role").cumcount() + 1)
     attempts, plans = [], []
     for source, reply in zip(sources.to_dict("records"), summaries, strict=True):
         summary = clean(reply.text or "") or reply.text or ""
@@ -166,6 +167,7 @@ def build_pairs(
     rows = [
         {
             "role": source["role"],
+            "number": source["number"],
             "source": source["source"],
             "text_a": a.text,
             "text_b": b.text,

@@ -46,6 +46,7 @@ def match_pairs(
     groups = dict(iter(usable.groupby("source", sort=False)))
     chance = random.Random(seed)
     spared = set(chance.sample(list(groups), len(groups))[:distractors])
+    numbers = {source: n for n, source in enumerate(table["source"].unique(), 1)}
     rows = []
     for source, group in groups.items():
         role = "distractor" if source in spared else "critical"
@@ -53,7 +54,8 @@ def match_pairs(
         found = find(group["text"].map(length).to_numpy(), group["score"].to_numpy(), length_gap)
         if found:
             places = chance.sample(found, 2) if source in spared else list(found)
-            rows.append(_row(role, *group.iloc[places].to_dict("records")))
+            row = _row(role, *group.iloc[places].to_dict("records"))
+            rows.append(row | {"number": numbers[source]})
     attempts = table.join(scored["score"]).drop(columns="source_text", errors="ignore")
     return Candidates(pairs_table(rows, SCORES), rules, attempts, weights)
 

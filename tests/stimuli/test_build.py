@@ -80,6 +80,14 @@ def test_a_failed_source_gives_no_pair_and_costs_no_more():
     assert len(model.backend.prompts) == 7
 
 
+def test_a_pair_is_named_after_its_source_whatever_became_of_others():
+    model = scripted(
+        Reply(None, "empty"), "Bees.", "It delves into an intricate realm.", "Bees fly."
+    )
+    made = build_pairs(sources("critical", "critical"), model, WORDS, SHORT)
+    assert list(made.pairs["item"]) == ["c002"]
+
+
 def test_distractors_are_two_different_plain_texts_in_random_order():
     count = 12
     texts = [f"Version {n}." for n in range(2 * count - 2)]

@@ -32,6 +32,8 @@ PAIRS = [
 
 
 def store(folder, pairs=PAIRS):
+    roles = [pair["role"] for pair in pairs]
+    pairs = [p | {"number": roles[:n].count(p["role"]) + 1} for n, p in enumerate(pairs)]
     write_candidates(Candidates(pairs_table(pairs), RULES), folder, Record("stimuli"))
 
 
