@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from benchmarks.corpus_inputs import real_records, simulated_abstracts, simulated_pubmed
 from benchmarks.harness import command, delvelab, peer_python, python
 from delvelab.corpus import count, ingest, read_counts
-from delvelab.corpus.workers import cores
+from delvelab.corpus.tasks import cores
 from delvelab.focal import review_sheet, write_sheet
 from delvelab.texts import write_texts
 

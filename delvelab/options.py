@@ -1,8 +1,11 @@
 """Parameter types and options that many commands share."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
+
+from delvelab.errors import UserError
 
 EXISTING = click.Path(exists=True, path_type=Path)
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -10,7 +13,27 @@ EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 COUNT = click.IntRange(min=1)
+LEVEL = click.FloatRange(0, 1, min_open=True, max_open=True)
 
 seed = click.option(
     "--seed", type=click.IntRange(min=0), default=42, show_default=True, help="Random seed."
 )
+level = click.option(
+    "--level", type=LEVEL, default=0.95, show_default=True, help="Level of the intervals."
+)
+
+
+def named_paths(arguments: Iterable[str]) -> dict[str, Path]:
+    """Arguments of the form NAME=PATH, by name. A bare path goes by its file's name."""
+    paths: dict[str, Path] = {}
+    for argument in arguments:
+        name, _, place = argument.partition("=")
+        if not place or Path(argument).exists():
+            name, place = "", argument
+        if not (path := Path(place).expanduser()).exists():
+            raise UserError(f"{place}: there is no such file or folder.")
+        name = name.strip() or path.resolve().name.partition(".")[0]
+        if name in paths:
+            raise UserError(f"Two inputs are named {name}. Tell them apart with NAME=PATH.")
+        paths[name] = path
+    return paths

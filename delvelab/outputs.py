@@ -39,6 +39,18 @@ class Record:
         write_json(content, path)
 
 
+def recorded_settings(path: Path) -> dict[str, Any]:
+    """The settings in the record beside a file, if it still has one."""
+    try:
+        return dict(json.loads(_record_of(path).read_bytes())["settings"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return {}
+
+
+def _record_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}.record.json")
+
+
 def sha256(path: Path) -> str:
     """A file's hash; for a folder, a hash of its files' names and sizes, as corpora are huge."""
     if path.is_dir():
@@ -76,7 +88,7 @@ def whole_file(path: Path, record: Record | None = None) -> Iterator[Path]:
     finally:
         draft.unlink(missing_ok=True)
     if record:
-        record.write(path.with_name(f"{path.name}.record.json"), [path.name])
+        record.write(_record_of(path), [path.name])
 
 
 @contextmanager

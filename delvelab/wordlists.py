@@ -12,7 +12,7 @@ CREDIT = (
     'Juzek and Ward (2025), Why Does ChatGPT "Delve" So Much?, COLING 2025, Table 2 (CC BY 4.0)'
 )
 _FLAGS = ["significant", "included"]
-_TAG = r"_(?:ADJ|ADP|ADV|AUX|CCONJ|DET|INTJ|NOUN|NUM|PART|PRON|PROPN|PUNCT|SCONJ|SYM|VERB|X)$"
+TAGGED = r"(.+)_(ADJ|ADP|ADV|AUX|CCONJ|DET|INTJ|NOUN|NUM|PART|PRON|PROPN|PUNCT|SCONJ|SYM|VERB|X)"
 
 
 def default_words() -> pd.DataFrame:
@@ -38,7 +38,9 @@ def read_words(path: Path | str | None = None) -> list[str]:
         for flag in table.columns.intersection(_FLAGS):
             table = table[booleans(table, flag).fillna(False)]
         listed = list(table["word"])
-    found = list(dict.fromkeys(re.sub(_TAG, "", word).lower() for word in listed if word))
+    found = list(
+        dict.fromkeys(re.sub(f"{TAGGED}$", r"\1", word).lower() for word in listed if word)
+    )
     if not found:
         raise UserError(f"{path}: this holds no words, or none that is marked significant.")
     return found

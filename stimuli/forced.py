@@ -17,9 +17,9 @@ from delvelab.llm import (
     Request,
     chat,
     estimate_summaries,
-    fill,
     summarize,
 )
+from delvelab.slots import fill
 from stimuli.candidates import TOKENS_PER_WORD, Candidates, attempt, pairs_table
 from stimuli.cleaning import clean
 from stimuli.rules import Rules

@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
-from string import ascii_uppercase
 
 import orjson
 import pandas as pd
 
 from delvelab.errors import refuse
-from delvelab.outputs import Record, whole_file
+from delvelab.outputs import Record, recorded_settings, whole_file
 from delvelab.tables import SHEETS, read_table
 
 WIDTHS = {"item": 9, "role": 11, "reject": 9, "note": 24, "text_a": 70, "text_b": 70, "key": 16}
@@ -37,36 +36,15 @@ def tidy(text: str) -> str:
 
 def write_sheet(pairs: pd.DataFrame, folder: Path) -> Path:
     """Write the pairs to a sheet with a name that no sheet has had: review.xlsx, review-2.xlsx."""
-    from openpyxl import Workbook
-    from openpyxl.styles import Alignment, Font
-    from openpyxl.worksheet.datavalidation import DataValidation
+    from delvelab.workbooks import write_workbook
 
     keys = list(map(_key, pairs["text_a"], pairs["text_b"]))
-    book = Workbook()
-    sheet = book.worksheets[0]
-    sheet.title = "review"
-    sheet.append(list(WIDTHS))
-    for row in pairs.assign(reject="", note="", key=keys)[list(WIDTHS)].to_numpy().tolist():
-        sheet.append([tidy(cell) or None for cell in row])
-    wrapped = Alignment(vertical="top", wrap_text=True)
-    for cells in sheet.iter_rows():
-        for cell in cells:
-            # As text, neither "=1+1" nor "007" is evaluated, now or when the cell is edited.
-            cell.data_type, cell.number_format, cell.alignment = "s", "@", wrapped
-    for column, width in zip(ascii_uppercase, WIDTHS.values(), strict=False):
-        sheet[f"{column}1"].font = Font(bold=True)
-        sheet.column_dimensions[column].width = width
-    choices = DataValidation(type="list", formula1='"yes,no"', allow_blank=True)
-    choices.add(f"C2:C{len(pairs) + 1}")
-    sheet.add_data_validation(choices)
-    sheet.freeze_panes = "B2"
-    sheet.auto_filter.ref = sheet.dimensions
-
+    table = pairs.assign(reject="", note="", key=keys)[list(WIDTHS)].map(tidy)
     taken = {path.stem.lower() for path in find_sheets(folder)}
     names = (f"review-{number}" if number > 1 else "review" for number in count(1))
     path = folder / f"{next(name for name in names if name not in taken)}.xlsx"
     with whole_file(path, Record("stimuli review", settings={"keys": keys})) as draft:
-        book.save(draft)
+        write_workbook(table, draft, WIDTHS, "reject")
     return path
 
 
@@ -151,5 +129,4 @@ def _key(text_a: str, text_b: str) -> str:
 
 def _keys_handed_out(sheet: Path) -> set[str]:
     """The pairs that a sheet had when it was written."""
-    record = sheet.with_suffix(".xlsx.record.json")
-    return set(orjson.loads(record.read_bytes())["settings"]["keys"]) if record.exists() else set()
+    return set(recorded_settings(sheet.with_suffix(".xlsx")).get("keys", []))

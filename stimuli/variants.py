@@ -7,7 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from delvelab.errors import UserError, refuse
-from delvelab.llm import Decoding, Estimate, Model, Prompts, Reply, Request, chat, fill
+from delvelab.llm import Decoding, Estimate, Model, Prompts, Reply, Request, chat
+from delvelab.slots import fill
 from delvelab.tables import read_table
 from stimuli.candidates import TOKENS_PER_WORD, attempt
 

@@ -12,10 +12,10 @@ from delvelab.errors import UserError, refuse
 from delvelab.tables import booleans, numbers, read_table
 from delvelab.tagging import PIPELINE, tag
 from delvelab.text import Tokenizer, tokenize
+from delvelab.wordlists import TAGGED
 
 PERCENTAGES = ("increase_pct", "change (%)")
 USUAL_COLUMNS = ("weight", "tps", *PERCENTAGES, "las_instruct")
-TAGGED = r"(.+)_(ADJ|ADP|ADV|AUX|CCONJ|DET|INTJ|NOUN|NUM|PART|PRON|PROPN|PUNCT|SCONJ|SYM|VERB|X)"
 HEAVIEST = 5
 
 

@@ -7,7 +7,7 @@ import click
 
 from delvelab.console import done, print_table, quoted
 from delvelab.errors import UserError
-from delvelab.options import EXISTING, FOLDER
+from delvelab.options import EXISTING, FOLDER, LEVEL
 
 if TYPE_CHECKING:
     from analysis.results import Results
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 )
 @click.option(
     "--item-level",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    type=LEVEL,
     default=0.95,
     show_default=True,
     help="The level of each item's interval, which decides whether its preference is robust.",

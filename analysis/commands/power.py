@@ -1,6 +1,5 @@
 """`delvelab power`."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -90,6 +89,7 @@ def power(
 
     from analysis.power import analyze_power
     from delvelab.outputs import to_json
+    from delvelab.workers import cores
 
     design, preference, notes, inputs = _assumptions(study, pilot)
     given: dict[str, Any] = {name: value for name, value in assumed.items() if value is not None}
@@ -103,7 +103,7 @@ def power(
         items=items if len(items) > 1 else (),
         target=target,
         seed=seed,
-        workers=workers or min(os.cpu_count() or 1, 16),
+        workers=workers or min(cores(), 16),
     )
     cautions = [*analysis.notes, *notes]
     content = analysis.to_dict() | {"notes": cautions, "seed": seed}

@@ -1,10 +1,8 @@
 """Simulated studies: the live study's trial plans, planted choices, and the real analysis."""
 
 import random
-import signal
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -23,7 +21,8 @@ from delvelab.errors import UserError
 from delvelab.intervals import wilson
 from delvelab.study.plan import draw_plan, pools
 from delvelab.study.settings import Trials
-from delvelab.study.simulated import Preference
+from delvelab.study.simulated import Preference as Preference
+from delvelab.workers import process_map
 
 MAX_SIMULATIONS = 100_000
 MAX_SD = 5
@@ -102,7 +101,6 @@ def check_request(preference: Preference, simulations: int) -> None:
 @contextmanager
 def simulator(seed: int, workers: int) -> Iterator[Simulate]:
     """Yield a function that runs requests, with one pool of processes for all its calls."""
-    pool = ProcessPoolExecutor(workers, initializer=_leave_ctrl_c) if workers > 1 else None
 
     def simulate(description: str, requests: Sequence[Request]) -> list[Power]:
         batches = [
@@ -112,7 +110,7 @@ def simulator(seed: int, workers: int) -> Iterator[Simulate]:
             ]
             for design, preference, count in requests
         ]
-        results = (pool.map if pool else map)(_batch, [job for jobs in batches for job in jobs])
+        results = each(_batch, [job for jobs in batches for job in jobs])
         powers = []
         with progress(description, sum(count for *_, count in requests)) as advance:
             for (design, _, count), jobs in zip(requests, batches, strict=True):
@@ -124,11 +122,8 @@ def simulator(seed: int, workers: int) -> Iterator[Simulate]:
                 powers.append(Power(design, count, int(significant), int(failed)))
         return powers
 
-    try:
+    with process_map(workers) as each:
         yield simulate
-    finally:
-        if pool:
-            pool.shutdown(cancel_futures=True)
 
 
 def planned_ratings(design: Design, rng: random.Random) -> pd.DataFrame:
@@ -187,8 +182,3 @@ def _batch(job: tuple[Design, Preference, int, tuple[int, int]]) -> list[float]:
         except FitFailed:
             p.append(np.nan)
     return p
-
-
-def _leave_ctrl_c() -> None:
-    """Let the parent alone answer Ctrl-C, or each worker would print a traceback."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from delvelab import corpus as api
-from delvelab import options
+from delvelab import corpus as api, options
 from delvelab.console import done, print_table, quoted
 from delvelab.corpus import parameters
-from delvelab.corpus.spans import SPAN, Span
 from delvelab.errors import UserError
+from delvelab.spans import SPAN, Span
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -152,7 +151,7 @@ def sample(source: Path, out: Path, **settings: Any) -> None:
 @parameters.word_list
 @click.option("--out", type=options.FOLDER, required=True, help="For trend.csv, .png and .pdf.")
 @parameters.years
-@parameters.level
+@options.level
 def trend(
     counts: Path, named: tuple[str, ...], word_list: Path | None, out: Path, **settings: Any
 ) -> None:
@@ -178,7 +177,7 @@ def trend(
     type=parameters.TOKENIZER,
     help="For what is not yet counted.  [default: that of the COUNTS files, else words]",
 )
-@parameters.level
+@options.level
 def compare(named: tuple[str, ...], word_list: Path | None, out: Path, **settings: Any) -> None:
     """Occurrences per million of a word list, with intervals, across corpora or varieties.
 
@@ -187,15 +186,7 @@ def compare(named: tuple[str, ...], word_list: Path | None, out: Path, **setting
     from delvelab.outputs import Record
     from delvelab.wordlists import read_words
 
-    corpora: dict[str, Path] = {}
-    for argument in named:
-        name, _, place = ("", "", argument) if Path(argument).exists() else argument.partition("=")
-        if not (place and Path(place).exists()):
-            raise UserError(f"{place or argument}: there is no such file or folder.")
-        name = name.strip() or Path(place).resolve().stem
-        if name in corpora:
-            raise UserError(f"Two corpora are named {name}. Tell them apart with NAME=COUNTS.")
-        corpora[name] = Path(place)
+    corpora = options.named_paths(named)
     table = api.compare(corpora, read_words(word_list), **settings)
     inputs = filter(None, [*corpora.values(), word_list])
     record = Record("corpus compare", inputs, {"corpora": corpora, **settings})

@@ -17,10 +17,11 @@ from delvelab.console import progress
 from delvelab.corpus.counts import METADATA, Counts, literal, read_counts, session
 from delvelab.corpus.matrix import word_matrix
 from delvelab.corpus.store import Part, open_corpus
-from delvelab.corpus.workers import cores, run_all
+from delvelab.corpus.tasks import run_all
 from delvelab.errors import UserError
 from delvelab.outputs import Record, whole_file
 from delvelab.text import Tokenizer
+from delvelab.workers import cores
 
 BATCH_CHARS = 33_000_000
 

@@ -13,8 +13,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from delvelab.corpus.spans import Span, bounds, spelt
 from delvelab.errors import UserError
+from delvelab.spans import Span, bounds, spelt
 from delvelab.text import Tokenizer
 
 METADATA = b"delvelab"

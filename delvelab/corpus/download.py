@@ -12,9 +12,9 @@ import httpx
 from delvelab.console import progress
 from delvelab.corpus.formats import baseline_of, refuse_two_baselines
 from delvelab.corpus.retrying import BadReply, new_client, retried
-from delvelab.corpus.spans import Span, bounds, spelt
 from delvelab.errors import UserError
 from delvelab.outputs import Record
+from delvelab.spans import Span, bounds, spelt
 
 FILES_URL = "https://ftp.ncbi.nlm.nih.gov/pubmed/"
 FOLDERS = {"baseline": "baseline", "updates": "updatefiles"}

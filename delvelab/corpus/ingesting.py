@@ -17,9 +17,10 @@ from delvelab.corpus.formats import MANIFEST
 from delvelab.corpus.planning import Plan, Wanted, make_plan
 from delvelab.corpus.revisions import settle
 from delvelab.corpus.store import PARTS, SUPERSEDED, Accounts, Manifest, Source, part_name
-from delvelab.corpus.workers import cores, run_all
+from delvelab.corpus.tasks import run_all
 from delvelab.errors import UserError, refuse
 from delvelab.outputs import Record, whole_file
+from delvelab.workers import cores
 
 SAVE_EVERY_S = 2
 LOCK = ".lock"

@@ -3,10 +3,10 @@
 import click
 
 from delvelab import options
-from delvelab.corpus.spans import SPAN
+from delvelab.spans import SPAN
 
 TOKENIZER = click.Choice(["words", "paper"])
-SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
+
 
 tokenizer = click.option(
     "--tokenizer",
@@ -27,7 +27,4 @@ word_list = click.option(
     "word_list",
     type=options.EXISTING_FILE,
     help="A word list, or a table with a `word` column.  [default: the paper's 21 focal words]",
-)
-level = click.option(
-    "--level", type=SHARE, default=0.95, show_default=True, help="Level of the intervals."
 )

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from delvelab.corpus.counts import Counts, read_counts
-from delvelab.corpus.spans import Span
 from delvelab.errors import UserError, refuse
 from delvelab.intervals import wilson
+from delvelab.spans import Span
 from delvelab.text import Tokenizer, tokenize
 from delvelab.wordlists import read_words
 

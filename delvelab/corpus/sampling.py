@@ -8,9 +8,9 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from delvelab.console import progress
-from delvelab.corpus.spans import Span, bounds, spelt
 from delvelab.corpus.store import Corpus, open_corpus
 from delvelab.errors import UserError
+from delvelab.spans import Span, bounds, spelt
 from delvelab.texts import COLUMNS
 
 

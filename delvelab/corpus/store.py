@@ -14,9 +14,9 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from delvelab.corpus.formats import MANIFEST
-from delvelab.corpus.spans import Span, bounds
 from delvelab.errors import UserError
 from delvelab.outputs import write_json
+from delvelab.spans import Span, bounds
 
 PARTS = "parts"
 SUPERSEDED = "superseded.parquet"

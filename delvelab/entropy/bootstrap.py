@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+
+from delvelab.intervals import Floats
 
 # Each mean of a document, and the column that counts what it is a mean of.
 MEASURES = {
@@ -16,8 +17,6 @@ MEASURES = {
     "other_surprisal": "other_words",
 }
 RESAMPLES_AT_ONCE = 100
-
-Floats = NDArray[np.float64]
 
 
 def estimate(

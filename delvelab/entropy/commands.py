@@ -6,7 +6,6 @@ import click
 
 from delvelab import options
 from delvelab.console import done, quoted
-from delvelab.errors import UserError
 from delvelab.llm import options as llm_options
 from delvelab.llm.settings import Settings
 
@@ -47,13 +46,7 @@ BFLOAT16_NOTE = (
     show_default=True,
     help="Bootstrap resamples of the documents.",
 )
-@click.option(
-    "--level",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
-    default=0.95,
-    show_default=True,
-    help="Level of the intervals.",
-)
+@options.level
 @options.seed
 @llm_options.local_settings
 def entropy(
@@ -77,7 +70,7 @@ def entropy(
     from delvelab.texts import read_texts
     from delvelab.wordlists import read_words
 
-    paths = _paths(named_texts)
+    paths = options.named_paths(named_texts)
     focal_words = read_words(words)
     texts = {name: read_texts(path) for name, path in paths.items()}
     result = measure_entropy(
@@ -94,16 +87,3 @@ def entropy(
         [out / "summary.csv", out / "entropy.png", f"and more tables in {out}"],
         f"see the intervals in {quoted(out / 'contrasts.csv')}",
     )
-
-
-def _paths(named_texts: tuple[str, ...]) -> dict[str, Path]:
-    """`NAME=TEXTS` by name; a bare path goes by its file's name."""
-    paths: dict[str, Path] = {}
-    for given in named_texts:
-        name, _, path = given.partition("=")
-        if not path or Path(given).exists():
-            name, path = Path(given).name.partition(".")[0], given
-        if not name.strip() or name in paths:
-            raise UserError(f"--texts {given}: write NAME=TEXTS, with a new name for each set.")
-        paths[name] = Path(path).expanduser()
-    return paths

@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from delvelab import focal as api
-from delvelab import options
+from delvelab import focal as api, options
 from delvelab.console import done, print_table, quoted
 from delvelab.corpus import parameters
-from delvelab.corpus.spans import SPAN
 from delvelab.errors import UserError
+from delvelab.spans import SPAN
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,7 +30,7 @@ def tested(command: Callable[..., None]) -> Callable[..., None]:
     for name, kind, default, text in [
         ("--min-opm", click.FloatRange(min=0), 1.0, "Test words with this opm in the later texts."),
         ("--correction", click.Choice(["fdr", "none"]), "fdr", "Judge by q, or by p as published."),
-        ("--alpha", parameters.SHARE, 0.05, "Significance level."),
+        ("--alpha", options.LEVEL, 0.05, "Significance level."),
         ("--test", click.Choice(["documents", "tokens"]), "documents", "What the test counts."),
     ]:
         option = click.option(name, type=kind, default=default, show_default=True, help=text)

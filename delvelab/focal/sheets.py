@@ -1,6 +1,5 @@
 """The sheets on which reviewers mark spikes, with example sentences to judge by."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +7,11 @@ import pandas as pd
 
 from delvelab.console import progress
 from delvelab.corpus.matrix import word_matrix
-from delvelab.corpus.spans import Span, spelt
 from delvelab.corpus.store import open_corpus
 from delvelab.errors import UserError
 from delvelab.focal.review import KEY, KEY_PREFIX, MARK
 from delvelab.focal.wordtables import WordTable, marked_words, settings_of
+from delvelab.spans import Span, spelt
 from delvelab.tables import write_csv
 from delvelab.text import Tokenizer, sentences, tokenize
 
@@ -21,8 +20,7 @@ INSTRUCTION = (
     f"Under '{MARK}', type yes if nothing in science or world events explains why the word rose. "
     "Otherwise type no or nothing. Work down from the top, and do not confer."
 )
-_WIDTHS = {"word": 22, MARK: 13, "note": 18, "increase_pct": 13, "opm_before": 12, "opm_after": 11}
-_CONTROL = re.compile(r"[\x00-\x1f\ufffe\uffff]")
+_WIDTHS = {"rank": 7, "word": 22, MARK: 15, "note": 18, "increase_pct": 15, KEY: 24}
 
 
 def review_sheet(
@@ -104,29 +102,7 @@ def write_sheet(sheet: pd.DataFrame, path: Path | str) -> None:
     if path.suffix.lower() != ".xlsx":
         write_csv(sheet, path)
         return
-    from openpyxl import Workbook
-    from openpyxl.styles import Alignment, Font, PatternFill
-    from openpyxl.utils import get_column_letter
+    from delvelab.workbooks import write_workbook
 
-    book = Workbook()
-    page = book.worksheets[0]
-    page.title = "review"
-    page.append([INSTRUCTION])
-    top, wrapped = Alignment(vertical="top"), Alignment(vertical="top", wrap_text=True)
-    yellow = PatternFill("solid", fgColor="FFF8DC")
-    for column, name in enumerate(sheet.columns, 1):
-        page.cell(2, column, name).font = Font(bold=True)
-        is_example = name.startswith("example")
-        width = 60 if is_example else _WIDTHS.get(name, 7)
-        page.column_dimensions[get_column_letter(column)].width = width
-        for row, value in enumerate(sheet[name].tolist(), 3):
-            cell = page.cell(
-                row, column, _CONTROL.sub(" ", value) if isinstance(value, str) else value
-            )
-            cell.alignment = wrapped if is_example else top
-            if isinstance(value, str) and value:
-                cell.data_type, cell.number_format = "s", "@"  # Never a formula, date or number.
-            if name == MARK:
-                cell.fill = yellow
-    page.freeze_panes = "D3"
-    book.save(path)
+    examples = {name: 60 for name in sheet.columns if name.startswith("example")}
+    write_workbook(sheet, path, _WIDTHS | examples, MARK, [INSTRUCTION])

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-import orjson
 import pandas as pd
 
 from delvelab.errors import UserError, refuse
+from delvelab.outputs import recorded_settings
 from delvelab.tables import booleans, numbers, read_table
 
 WordTable = pd.DataFrame | Path | str
@@ -37,9 +37,4 @@ def marked_words(source: WordTable, *flags: str) -> pd.DataFrame:
 
 def settings_of(source: WordTable) -> dict[str, Any]:
     """The settings in the record beside a file, if it still has one."""
-    if isinstance(source, pd.DataFrame):
-        return {}
-    try:
-        return dict(orjson.loads(Path(f"{source}.record.json").read_bytes())["settings"])
-    except (OSError, ValueError, KeyError, TypeError):
-        return {}
+    return {} if isinstance(source, pd.DataFrame) else recorded_settings(Path(source))

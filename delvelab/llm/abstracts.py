@@ -8,8 +8,9 @@ from delvelab.errors import UserError
 from delvelab.llm.estimates import CHARS_PER_TOKEN, Estimate
 from delvelab.llm.generation import Generation, sources_of
 from delvelab.llm.model import Model
-from delvelab.llm.prompts import Prompts, fill
+from delvelab.llm.prompts import Prompts
 from delvelab.llm.request import Decoding, Reply, Request, chat
+from delvelab.slots import fill
 
 # The wording is the paper's.
 SUMMARY_PROMPTS = {

@@ -10,8 +10,9 @@ from delvelab.llm.estimates import Estimate
 from delvelab.llm.generation import Generation, sources_of
 from delvelab.llm.local import Local
 from delvelab.llm.model import Model
-from delvelab.llm.prompts import Prompts, fill
+from delvelab.llm.prompts import Prompts
 from delvelab.llm.request import Decoding, Reply, Request, chat
+from delvelab.slots import fill
 from delvelab.text import sentence_spans
 
 Stage = Literal["base", "instruct"]

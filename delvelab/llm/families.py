@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from delvelab.errors import UserError, refuse
-from delvelab.llm.prompts import read_toml
+from delvelab.toml import read_toml
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,16 @@
 """study.toml: each setting is declared once here, with its default and its help."""
 
-import tomllib
 from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, ValidationError
 
-from delvelab.encoding import decode
-from delvelab.errors import UserError, refuse
+from delvelab.errors import refuse
 from delvelab.study.recruiting import Codes, Prolific
 from delvelab.study.roles import ROLES
 from delvelab.study.section import Section, Words
 from delvelab.study.wording import Question, Wording, default_questionnaire
+from delvelab.toml import read_toml
 
 MAX_TRIALS = 500
 Device = Literal["desktop", "tablet", "mobile"]
@@ -123,10 +122,7 @@ class Settings(Section):
 
 def read_settings(path: Path) -> Settings:
     """Read a study.toml, or raise one error that lists everything wrong with it."""
-    try:
-        content = tomllib.loads(decode(path.read_bytes(), path))
-    except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{path}: {error}.") from error
+    content = read_toml(path, 'each setting as name = value, with text in "quotation marks"')
     try:
         return Settings.model_validate({"questionnaire": []} | content)
     except ValidationError as error:

@@ -1,6 +1,5 @@
 """Every word that a participant sees, apart from the consent, the instructions and the items."""
 
-import re
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -99,11 +98,6 @@ class Question(Section):
         if self.low > self.high:
             raise ValueError("low is above high")
         return self
-
-
-def fill(wording: str, **values: object) -> str:
-    """Put values in their {places}. Unlike `str.format`, other braces stay as they are."""
-    return re.sub(r"\{(\w+)\}", lambda place: str(values.get(place[1], place[0])), wording)
 
 
 def default_questionnaire() -> tuple[Question, ...]:

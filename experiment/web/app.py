@@ -10,7 +10,7 @@ from markupsafe import Markup
 from werkzeug.middleware.proxy_fix import ProxyFix
 
 from delvelab.pages import STATIC, TEMPLATES
-from delvelab.study.wording import fill
+from delvelab.slots import fill
 from experiment.live import Live
 from experiment.opening import install, refuse_stranded_data
 from experiment.storage.database import Database, location_of

@@ -8,8 +8,17 @@ import zipfile
 from pathlib import Path
 
 import sqlalchemy as sa
-from flask import Blueprint, abort, current_app, flash, redirect, render_template, request, url_for
-from flask import send_file as send
+from flask import (
+    Blueprint,
+    abort,
+    current_app,
+    flash,
+    redirect,
+    render_template,
+    request,
+    send_file as send,
+    url_for,
+)
 from werkzeug import Response
 
 from delvelab.errors import UserError

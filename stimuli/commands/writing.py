@@ -10,10 +10,10 @@ import click
 from delvelab import options
 from delvelab.console import done, print_table, quoted
 from delvelab.corpus import parameters
-from delvelab.corpus.spans import SPAN
 from delvelab.errors import UserError
 from delvelab.llm import options as llm_options
 from delvelab.options import COUNT, EXISTING, EXISTING_FILE, FOLDER
+from delvelab.spans import SPAN
 
 if TYPE_CHECKING:
     from delvelab.llm import Decoding, Settings

@@ -75,7 +75,7 @@ def test_intervals_cover_the_whole_corpuss_rate_in_real_samples(reference, tmp_p
         (["trend", "{counts}", "--years", "2021"], "no words from 2021. It covers 2020-2022"),
         (["trend", "{text}"], "not a whole COUNTS file"),
         (["compare", "{counts}", "--tokenizer", "words"], "only under one tokeniser"),
-        (["compare", "x={counts}", "x={text}"], "Two corpora are named x"),
+        (["compare", "x={counts}", "x={text}"], "Two inputs are named x"),
         (["compare", "x=nowhere"], "nowhere: there is no such file"),
         (["compare", "{text}", "--years", "2020"], "b.txt: its texts have no year"),
     ],

@@ -48,7 +48,7 @@ def test_bfloat16_states_its_error(cli):
     [
         (["--model", "openai:m"], "Use a local model"),
         (["--model", "hf:base"], "each model only once"),
-        (["--texts", "NA=ai.txt"], "a new name for each set"),
+        (["--texts", "NA=ai.txt"], "Two inputs are named NA"),
         (["--texts", "ai=missing.txt"], "missing.txt: there is no such file"),
         (["--texts", "ai=none.csv"], "no text"),
         (["--context", 5000], "sees 1,024 tokens at most"),

@@ -4,7 +4,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from delvelab.llm import fill, read_families, split_texts
+from delvelab.llm import read_families, split_texts
+from delvelab.slots import fill
 from delvelab.tables import read_table
 from delvelab.texts import read_texts
 from tests.llm.models import BASE, INSTRUCT, tiny

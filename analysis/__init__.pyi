@@ -1,0 +1,23 @@
+from .mixed import (
+    Contrast as Contrast,
+    Fit as Fit,
+    FitFailed as FitFailed,
+    LikelihoodRatio as LikelihoodRatio,
+    fit as fit,
+    likelihood_ratio as likelihood_ratio,
+)
+from .pipeline import analyze as analyze
+from .power import (
+    Design as Design,
+    Pilot as Pilot,
+    Power as Power,
+    PowerAnalysis as PowerAnalysis,
+    analyze_power as analyze_power,
+    read_design as read_design,
+    read_pilot as read_pilot,
+    simulate_power as simulate_power,
+)
+from .power.simulation import Preference as Preference
+from .prose import finding as finding
+from .report import report_html as report_html, write_results as write_results
+from .results import Results as Results

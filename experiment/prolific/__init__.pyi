@@ -1,0 +1,22 @@
+from .bonuses import (
+    Bonuses as Bonuses,
+    list_bonuses as list_bonuses,
+    pay_bonuses as pay_bonuses,
+    read_amounts as read_amounts,
+)
+from .demographics import Imported as Imported, import_demographics as import_demographics
+from .launch import (
+    Draft as Draft,
+    Status as Status,
+    create_draft as create_draft,
+    link_study as link_study,
+    pause_study as pause_study,
+    publish_study as publish_study,
+    study_status as study_status,
+)
+from .money import Charge as Charge
+from .review import (
+    approve_submissions as approve_submissions,
+    reconcile_study as reconcile_study,
+    write_reconciliation as write_reconciliation,
+)

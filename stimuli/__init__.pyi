@@ -1,0 +1,29 @@
+from .bank import Bank as Bank, select_bank as select_bank
+from .candidates import (
+    Candidates as Candidates,
+    read_candidates as read_candidates,
+    write_candidates as write_candidates,
+)
+from .cleaning import clean as clean
+from .forced import (
+    FORCED_PROMPTS as FORCED_PROMPTS,
+    Forcing as Forcing,
+    build_pairs as build_pairs,
+    estimate_build as estimate_build,
+)
+from .matched import match_pairs as match_pairs
+from .reviewing import write_review as write_review
+from .rules import Rules as Rules, is_delve_initial as is_delve_initial
+from .sources import (
+    Vocabulary as Vocabulary,
+    draw_sources as draw_sources,
+    read_vocabulary as read_vocabulary,
+)
+from .variants import (
+    MATCHED_PROMPTS as MATCHED_PROMPTS,
+    estimate_variants as estimate_variants,
+    read_variants as read_variants,
+    write_variants as write_variants,
+)
+from .verdicts import Review as Review, read_review as read_review
+from .weights import Weights as Weights, read_weights as read_weights
