@@ -16,7 +16,8 @@ PLAIN = Path(__file__).with_name("alignment_plain.py")
 API = "from delvelab.alignment import align, find_streams, score_texts, score_words"
 SPACY = """
 import spacy
-from delvelab.tagging import cores, tag
+from delvelab.tagging import tag
+from delvelab.workers import cores
 from delvelab.texts import read_texts
 texts = list(read_texts({path!r})["text"])
 """

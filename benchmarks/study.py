@@ -11,8 +11,7 @@ import httpx
 from benchmarks import study_otree
 from benchmarks.harness import delvelab, python
 from delvelab.tables import read_table, write_csv
-from experiment import init_study
-from experiment import live as steps
+from experiment import init_study, live as steps
 from experiment.opening import install, open_data
 from experiment.participant import Participant
 from experiment.simulation import Clock

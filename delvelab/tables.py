@@ -18,6 +18,8 @@ from typing import Any
 import numpy as np
 import orjson
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from delvelab.encoding import decode
 from delvelab.errors import UserError, refuse
@@ -28,6 +30,7 @@ MAX_SHEET_CELLS = 12_000_000
 MAX_LINES = 10_000_000
 MAX_COLUMNS = 2_000
 HEADER_WITHIN = 50
+_ROWS_AT_ONCE = 100_000
 SEPARATORS = ",\t;|"
 SHEETS = {".xlsx", ".xlsm", ".xls", ".ods"}
 JSON_LINES = {".jsonl", ".ndjson", ".json"}
@@ -141,18 +144,28 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
     Such text gains a leading apostrophe, which `read_table` takes off again.
     """
-    safe = table.copy()
-    for name in table.select_dtypes(["object", "string", "category"]):
-        safe[name] = _guarded(table[name].astype("str"))
-    for name in table.select_dtypes(["bool", "boolean"]):
-        # The one spelling that all three read as logical.
-        safe[name] = table[name].map({True: "TRUE", False: "FALSE"})
-    safe.columns = pd.Index(_guarded(pd.Series(table.columns, dtype="str")))
-    safe.to_csv(path, index=False, encoding="utf-8-sig", lineterminator="\r\n")
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        file.write(",".join(_cells(pd.Series(table.columns, dtype="str")).to_pylist()) + "\r\n")
+        for start in range(0, len(table), _ROWS_AT_ONCE):
+            columns = [_cells(c) for _, c in table.iloc[start : start + _ROWS_AT_ONCE].items()]
+            rows = pc.binary_join_element_wise(*columns, ",").to_pylist()
+            file.write("".join([(row or '""') + "\r\n" for row in rows]))
 
 
-def _guarded(cells: "pd.Series[str]") -> "pd.Series[str]":
-    return cells.mask(cells.str.match(_FORMULA, na=False), "'" + cells)
+def _cells(column: "pd.Series[Any]") -> pa.Array:
+    """A column as CSV cells. Spelling each distinct value once is far quicker than `to_csv`."""
+    is_text = pd.api.types.is_string_dtype(column.dtype) or column.dtype == "category"
+    codes, distinct = pd.factorize(column.astype("str") if is_text else column)
+    spelt = pd.Series(distinct).astype("str")
+    if pd.api.types.is_bool_dtype(column.dtype):
+        # The one spelling that Excel, R and pandas all read as logical.
+        spelt = spelt.str.upper()
+    elif is_text:
+        spelt = spelt.mask(spelt.str.match(_FORMULA), "'" + spelt)
+        quoted = '"' + spelt.str.replace('"', '""') + '"'
+        spelt = spelt.mask(spelt.str.contains('[,"\r\n]'), quoted)
+    # A missing value's code is -1, which wraps round to the empty cell at the end.
+    return pa.array([*spelt.tolist(), ""], "string").take(codes % (len(spelt) + 1))
 
 
 def _key(name: str) -> str:
@@ -261,17 +274,16 @@ def _json_lines(text: str, path: Path) -> pd.DataFrame:
 
 
 def _parquet(path: Path) -> pd.DataFrame:
-    import pyarrow
-    import pyarrow.parquet
+    import pyarrow.parquet as pq
 
     try:
-        stored = pyarrow.parquet.read_table(path)
-    except (pyarrow.ArrowException, OSError) as error:
+        stored = pq.read_table(path)
+    except (pa.ArrowException, OSError) as error:
         raise UserError(f"{path}: this is not a readable Parquet file ({error}).") from error
     columns = {
         name: _as_text(column.to_pylist())
-        if pyarrow.types.is_nested(column.type)
-        else column.cast(pyarrow.large_string()).fill_null("").to_pandas().array
+        if pa.types.is_nested(column.type)
+        else column.cast(pa.large_string()).fill_null("").to_pandas().array
         for name, column in zip(stored.column_names, stored.columns, strict=True)
     }
     return pd.DataFrame(columns, pd.RangeIndex(1, len(stored) + 1), dtype="str")

@@ -1,11 +1,7 @@
 """Lemmas and parts of speech from any spaCy pipeline, on every core."""
 
-import os
-import signal
 import unicodedata
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Iterable
 from functools import lru_cache
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -19,7 +15,8 @@ from numpy.typing import NDArray
 
 from delvelab.console import progress
 from delvelab.errors import UserError, needs_extra
-from delvelab.llm.store import Store, key_of
+from delvelab.store import Store, key_of
+from delvelab.workers import cores, process_map
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -79,11 +76,6 @@ def describe(pipeline: str | Path) -> str:
     return f"{meta.get('lang')}_{meta.get('name')} {meta.get('version')}"
 
 
-def cores() -> int:
-    """How many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _tagged(batches: list[list[str]], pipeline: str, workers: int, store: Store) -> list[pa.Table]:
     state = _state(pipeline)
     keys = [key_of("tags", state, batch) for batch in batches]
@@ -92,34 +84,15 @@ def _tagged(batches: list[list[str]], pipeline: str, workers: int, store: Store)
     if missing:
         _load(pipeline, state)
         with (
-            _tagging(list(missing.values()), pipeline, min(workers, len(missing))) as results,
+            process_map(min(workers, len(missing))) as each,
             progress("Tagging texts", sum(map(len, missing.values()))) as advance,
         ):
+            results = each(_tag_batch, missing.values(), [pipeline] * len(missing))
             for key, result in zip(missing, results, strict=True):
                 tagged[key] = result
                 store.put({key: result})
                 advance(len(missing[key]))
     return [pa.ipc.open_stream(tagged[key]).read_all() for key in keys]
-
-
-@contextmanager
-def _tagging(batches: list[list[str]], pipeline: str, workers: int) -> Iterator[Iterator[bytes]]:
-    pipelines = [pipeline] * len(batches)
-    if workers == 1:
-        yield map(_tag_batch, batches, pipelines)
-        return
-    pool = ProcessPoolExecutor(workers, initializer=_start_worker)
-    try:
-        yield pool.map(_tag_batch, batches, pipelines)
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _start_worker() -> None:
-    from threadpoolctl import threadpool_limits
-
-    threadpool_limits(1)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def _tag_batch(texts: list[str], pipeline: str) -> bytes:

@@ -6,8 +6,9 @@ from delvelab.alignment.cleaning import Rewriter
 from delvelab.errors import UserError
 from delvelab.llm.estimates import CHARS_PER_TOKEN
 from delvelab.llm.model import Model
-from delvelab.llm.prompts import Prompts, fill
+from delvelab.llm.prompts import Prompts
 from delvelab.llm.request import Decoding, Request, chat
+from delvelab.slots import fill
 
 CLEANING_PROMPTS = {
     "system": "You clean texts for a corpus study. You may only delete. Never add, reorder, "

@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 from delvelab.alignment.formulas import HUMAN, Numbers
 from delvelab.alignment.tokens import Positions, document_starts
 from delvelab.errors import UserError
-from delvelab.tagging import cores
+from delvelab.workers import cores
 
 MAX_THREADS = 4  # Each holds a stream's worth of temporary arrays.
 Item = TypeVar("Item")

@@ -10,7 +10,7 @@ from delvelab.console import progress
 from delvelab.errors import UserError
 from delvelab.llm.checkpoint import Checkpoint, choose_device, context_length
 from delvelab.llm.settings import Settings
-from delvelab.llm.store import Store, key_of
+from delvelab.store import Store, key_of
 
 # `start` and `end` place a token among its text's characters.
 TOKEN = np.dtype([("entropy", "<f4"), ("surprisal", "<f4"), ("start", "<i4"), ("end", "<i4")])

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from delvelab.errors import UserError, needs_extra
-from delvelab.llm.store import key_of
+from delvelab.store import key_of
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from delvelab.errors import UserError
 from delvelab.llm.estimates import CHARS_PER_TOKEN, Estimate
 from delvelab.llm.request import UNANSWERED, Reply, Request
 from delvelab.llm.settings import Settings
-from delvelab.llm.store import Store, key_of
+from delvelab.store import Store, key_of
 
 Keep = Callable[[Mapping[str, Reply]], None]
 Advance = Callable[[float], None]

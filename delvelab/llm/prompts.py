@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from delvelab.errors import refuse
-from delvelab.slots import SLOT, fill as fill
+from delvelab.slots import SLOT
 from delvelab.toml import read_toml
 
 Prompts = Mapping[str, str]

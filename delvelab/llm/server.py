@@ -14,8 +14,8 @@ import orjson
 from delvelab.errors import UserError
 from delvelab.llm.request import UNANSWERED, Reply, Request
 from delvelab.llm.settings import Settings
-from delvelab.llm.store import Store
 from delvelab.llm.wire import Dialect, endpoint, is_out_of_credit, read_failure
+from delvelab.store import Store
 
 if TYPE_CHECKING:
     from delvelab.llm.model import Advance, Keep

@@ -2,8 +2,7 @@ import gzip
 
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from delvelab.alignment import conllu, read_conllu, write_conllu
 from delvelab.alignment.tokens import read_tags, token_table, write_tags

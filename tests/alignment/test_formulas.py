@@ -1,9 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import assume, given
-from hypothesis import settings as examples
-from hypothesis import strategies as st
+from hypothesis import assume, given, settings as examples, strategies as st
 
 from delvelab.alignment import Settings, align, las, prevalence, score_texts, score_words, tps
 from delvelab.alignment.crossfit import FOLDS, deal

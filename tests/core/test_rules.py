@@ -4,8 +4,7 @@ import random
 from collections import Counter
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from delvelab.intervals import wilson
 from delvelab.study.exclusions import Conduct, excluding_rule

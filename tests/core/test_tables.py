@@ -9,8 +9,7 @@ import sys
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import example, given
-from hypothesis import strategies as st
+from hypothesis import example, given, strategies as st
 
 from delvelab import tables
 from delvelab.encoding import decode
@@ -162,3 +161,19 @@ def test_input_past_the_limits_is_refused_within_a_cap_on_memory(tmp_path):
 def test_valid_utf8_is_always_read_as_such(text, rows):
     content = "item,x\n" + f"i1,{text}\n" * rows
     assert decode(content.encode(), "file") == content
+
+
+def test_written_numbers_and_gaps_read_back_exactly(tmp_path):
+    table = pd.DataFrame(
+        {
+            "x": [0.1 + 0.2, -1e-300, None],
+            "n": pd.array([2**60, None, -3], "Int64"),
+            "ok": pd.array([True, False, None], "boolean"),
+        }
+    )
+    write_csv(table, tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text("utf-8-sig").split() == [
+        *("x,n,ok", f"0.30000000000000004,{2**60},TRUE", "-1e-300,,FALSE", ",-3,")
+    ]
+    write_csv(table[:0], tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text("utf-8-sig") == "x,n,ok\n"

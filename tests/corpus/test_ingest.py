@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 from filelock import FileLock
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from delvelab.corpus import Accounts, ingest, ingesting, readers, sample
 from delvelab.errors import UserError

@@ -2,8 +2,7 @@ from collections import Counter
 
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from delvelab.corpus.matrix import word_matrix
 from delvelab.text import find_words, sentence_spans, sentences, tokenize

@@ -6,7 +6,7 @@ import torch
 from delvelab.entropy import measure_entropy, scoring
 from delvelab.llm import Settings, open_model
 from delvelab.llm.checkpoint import Checkpoint
-from delvelab.llm.store import Store
+from delvelab.store import Store
 from delvelab.texts import read_texts
 from tests.llm.models import ARCHITECTURES, BASE, INSTRUCT, tiny
 

@@ -28,7 +28,7 @@ def program(name):
 @contextmanager
 def nginx(home, upstream, prefix):
     plain, secure = free_port(), free_port()
-    sign = "req -x509 -newkey rsa:2048 -nodes -subj /CN=x -keyout privkey.pem -out fullchain.pem"
+    sign = "req -x509 -nodes -subj /CN=x -keyout privkey.pem -out fullchain.pem"
     subprocess.run([program("openssl"), *sign.split()], cwd=home, check=True)
     servers = block("nginx")
     for there, here in {

@@ -1,7 +1,6 @@
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from delvelab.errors import UserError
 from delvelab.llm import Decoding, Request, Settings, cache, chat, decode, open_model

@@ -1,8 +1,7 @@
 """The rules alone, on runs made by hand."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from delvelab.study.settings import Settings
 from delvelab.study.trials import Trial

@@ -5,7 +5,7 @@ import pytest
 
 from delvelab.errors import UserError
 from delvelab.llm import Model, Reply, Settings
-from delvelab.llm.store import Store
+from delvelab.store import Store
 from delvelab.tables import read_table
 from delvelab.texts import read_texts
 from stimuli import Forcing, Vocabulary, build_pairs, draw_sources, write_variants

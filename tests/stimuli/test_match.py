@@ -4,8 +4,7 @@ from itertools import permutations
 
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from delvelab.errors import UserError
 from delvelab.tables import read_table
