@@ -44,7 +44,7 @@ def nginx(home, upstream, prefix):
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     scratch = "".join(f"{kind}_temp_path {home / kind};" for kind in kinds)
     (home / "nginx.conf").write_text(
-        f"daemon off; master_process off; pid {home}/pid; events {{}} http {{ {scratch} {servers} }}"
+        f"daemon off; master_process off; pid {home}/pid; events {{}} http {{{scratch}{servers}}}"
     )
     with subprocess.Popen([program("nginx"), "-c", home / "nginx.conf", "-e", "stderr"]) as proxy:
         try:
