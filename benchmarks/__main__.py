@@ -1,6 +1,5 @@
 """Run benchmarks by name, and optionally write their tables into docs/performance.md."""
 
-import re
 import tempfile
 from importlib import import_module
 from pathlib import Path
@@ -24,9 +23,9 @@ def main(named: tuple[str, ...], write_docs: bool) -> None:
             import_module(f"benchmarks.{name}").run(bench)
         click.echo(f"\n## {name}\n\n{bench.markdown()}")
         if write_docs:
-            marked = re.compile(rf"(?<=<!-- bench {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-            before, after = marked.split(PAGE.read_text("utf-8"))
-            PAGE.write_text(f"{before}{bench.markdown()}\n{after}", "utf-8")
+            before, rest = PAGE.read_text("utf-8").split(mark := f"<!-- bench {name} -->\n")
+            after = rest[rest.index("<!-- end -->") :]
+            PAGE.write_text(f"{before}{mark}{bench.markdown()}\n{after}", "utf-8")
 
 
 main()

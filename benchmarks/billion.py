@@ -5,7 +5,7 @@ import os
 from benchmarks.corpus_inputs import simulated_pubmed
 from benchmarks.harness import delvelab
 from delvelab.corpus import read_counts
-from delvelab.corpus.tasks import cores
+from delvelab.workers import cores
 
 FILES = 310
 PUBMED_TOKENS = 5.2e9

@@ -11,9 +11,9 @@ import pyarrow.parquet as pq
 from benchmarks.corpus_inputs import real_records, simulated_abstracts, simulated_pubmed
 from benchmarks.harness import command, delvelab, peer_python, python
 from delvelab.corpus import count, ingest, read_counts
-from delvelab.corpus.tasks import cores
 from delvelab.focal import review_sheet, write_sheet
 from delvelab.texts import write_texts
+from delvelab.workers import cores
 
 PUBMED_RECORDS = 40_000_000
 ONE_CORE = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}

@@ -83,7 +83,7 @@ def serving(home, items, participants):
 def follow(line, method, path, body=b""):
     """The path of the page at which a request ends."""
     status, location, _ = line(method, path, FORM if body else "", body)
-    if status in (302, 303):
+    if status in (302, 303, 307):
         return follow(line, "GET", "/" + location.removeprefix("http://").partition("/")[2])
     assert status == 200, status
     return path
