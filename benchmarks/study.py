@@ -59,6 +59,7 @@ def choices(bench, items):
             return person.send.choice_seconds
 
         crowd = crowd_of(study)
+        time.sleep(1)  # The address is printed before the workers are up.
         ours, our_p99 = together(take_ours)
     with open_data(folder)[1] as database, database.reading() as connection:
         stored = stored_sides(find_runs(connection))
@@ -69,12 +70,12 @@ def choices(bench, items):
         def take_theirs(_):
             line, waits = Line(port), []
             page = study_otree.follow(line, "GET", entry)
-            for _ in range(20):
+            for _ in range(sum(study_otree.ROUNDS.values())):
                 started = time.perf_counter()
                 page = study_otree.follow(line, "POST", page, b"choice=left")
                 waits.append(time.perf_counter() - started)
             assert "OutOfRange" in page, page
-            return waits
+            return waits[2:22]
 
         theirs, their_p99 = together(take_theirs)
     bench.note(

@@ -1,4 +1,4 @@
-"""The same twenty choices as an oTree app, under its production server."""
+"""The same pages as oTree apps, under its production server. It balances and times nothing."""
 
 import json
 import os
@@ -12,7 +12,9 @@ from tests.experiment.postgres import free_port
 from tests.experiment.sites import Line
 
 SETTINGS = """
-SESSION_CONFIGS = [dict(name="pairs", app_sequence=["pairs"], num_demo_participants=1)]
+SESSION_CONFIGS = [
+    dict(name="pairs", app_sequence=["intro", "pairs", "outro"], num_demo_participants=1)
+]
 SESSION_CONFIG_DEFAULTS = dict(real_world_currency_per_point=1, participation_fee=0)
 LANGUAGE_CODE = "en"
 REAL_WORLD_CURRENCY_CODE = "USD"
@@ -25,9 +27,9 @@ from otree.api import *
 TEXTS = json.load(open("texts.json"))
 
 class C(BaseConstants):
-    NAME_IN_URL = "pairs"
+    NAME_IN_URL = "{name}"
     PLAYERS_PER_GROUP = None
-    NUM_ROUNDS = 20
+    NUM_ROUNDS = {rounds}
 
 class Subsession(BaseSubsession):
     pass
@@ -52,17 +54,20 @@ page_sequence = [Pair]
 PAGE = """{{ block content }}<p>{{ left }}</p><p>{{ right }}</p>
 <button name="choice" value="left">Left</button><button name="choice" value="right">Right</button>
 {{ endblock }}"""
+# Plain pages stand for consent and instructions, and for the questionnaire.
+ROUNDS = {"intro": 2, "pairs": 20, "outro": 1}
 
 
 @contextmanager
 def serving(home, items, participants):
     """Yields the port and the session's entry path."""
     otree = peer_python("otree", "otree>=6,<7").with_name("otree")
-    for folder in ("pairs", "_static"):
-        (home / folder).mkdir(parents=True)
+    (home / "_static").mkdir(parents=True)
     (home / "settings.py").write_text(SETTINGS)
-    (home / "pairs/__init__.py").write_text(APP)
-    (home / "pairs/Pair.html").write_text(PAGE)
+    for name, rounds in ROUNDS.items():
+        (home / name).mkdir()
+        (home / name / "__init__.py").write_text(APP.format(name=name, rounds=rounds))
+        (home / name / "Pair.html").write_text(PAGE)
     (home / "texts.json").write_text(json.dumps([[item.text_a, item.text_b] for item in items]))
     env = os.environ | {"OTREE_PRODUCTION": "1", "PATH": f"{otree.parent}:{os.environ['PATH']}"}
     quietly = {"cwd": home, "env": env, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}

@@ -21,7 +21,6 @@ from experiment.storage.runs import (
     IDLE_S,
     Run,
     find_runs,
-    insert_plan,
     insert_run,
     run_by_token,
     save_run,
@@ -31,10 +30,20 @@ from experiment.study import Study
 
 Reason = Literal["closed", "paused", "already_taken", "wrong_device", "bad_link"]
 
-_BANK = sa.select(
-    items.c.id, items.c.role, items.c.condition, items.c.correct, items.c.chars, items.c.expected
-).where(items.c.current)
-_IDLE = sa.select(runs.c.token).where(runs.c.under_way, runs.c.seen_at < sa.bindparam("since"))
+_BANK = (
+    sa.select(
+        items.c.id,
+        items.c.role,
+        items.c.condition,
+        items.c.correct,
+        items.c.chars,
+        items.c.expected,
+    )
+    .where(items.c.current)
+    .order_by(items.c.id)
+)
+_IS_IDLE = sa.and_(runs.c.under_way.is_(True), runs.c.seen_at < sa.bindparam("since"))
+_ANY_IDLE = sa.select(runs.c.id).where(_IS_IDLE).limit(1)
 _BY_PID = sa.select(runs.c.token, runs.c.session_id).where(
     runs.c.prolific_pid == sa.bindparam("pid")
 )
@@ -139,7 +148,7 @@ def start(live: Live, token: str) -> None:
         if run.page != "instructions":
             return
         _release_idle(live, connection)
-        bank = {row.id: row for row in connection.execute(_BANK.order_by(items.c.id))}
+        bank = {row.id: row for row in connection.execute(_BANK)}
         plan = draw_plan(
             pools((row.id, row.role, row.condition) for row in bank.values()),
             settings.trials,
@@ -152,7 +161,7 @@ def start(live: Live, token: str) -> None:
                 Trial(position, row.id, row.role, row.correct, row.chars, planned.left)
             )
         run.page, run.under_way, run.shown_at = "trials", True, run.seen_at
-        insert_plan(connection, run, settings.exclusions)
+        save_run(connection, run, settings.exclusions)
 
 
 def record(
@@ -164,7 +173,7 @@ def record(
     """
     settings = live.study.settings
     with _step(live, token) as (connection, run):
-        stored: list[Trial] = []
+        stored = 0
         for answer in answers:
             if run.page != "trials" or answer.position != run.answered + 1:
                 continue
@@ -172,7 +181,7 @@ def record(
             trial.choice = trial.text_on(answer.side)
             trial.browser_ms, trial.tab_switches = answer.browser_ms, answer.tab_switches
             trial.rt_ms, run.shown_at = reading_time(answer.browser_ms, run.shown_at, run.seen_at)
-            stored.append(trial)
+            stored += 1
             run.answered += 1
             if run.answered == len(run.trials):
                 run.under_way = False
@@ -182,8 +191,8 @@ def record(
         if stored:
             # A signal that was once raised stays raised.
             run.browser |= {k: v for k, v in browser.items() if not run.browser.get(k)}
-            save_run(connection, run, settings.exclusions, "browser", "finished_at", answers=stored)
-    return run, len(stored)
+            save_run(connection, run, settings.exclusions, "browser", "finished_at")
+    return run, stored
 
 
 def finish(live: Live, token: str, questionnaire: dict[str, str]) -> None:
@@ -207,8 +216,8 @@ def _step(live: Live, token: str) -> Iterator[tuple[sa.Connection, Run]]:
 
 def _release_idle(live: Live, connection: sa.Connection) -> None:
     since = live.clock() - IDLE_S
-    if connection.execute(_IDLE.limit(1), {"since": since}).first():
-        for run in find_runs(connection, runs.c.under_way.is_(True), runs.c.seen_at < since):
+    if connection.execute(_ANY_IDLE, {"since": since}).first():
+        for run in find_runs(connection, _IS_IDLE.params(since=since)):
             run.under_way = False
             save_run(connection, run, live.study.settings.exclusions)
 

@@ -20,10 +20,10 @@ def mark_test(database: Database, rules: Exclusions, participant: str, is_test: 
             save_run(connection, run, rules, "kind")
 
 
-def erase(database: Database, rules: Exclusions, participant: str) -> None:
+def erase(database: Database, participant: str) -> None:
     """Delete all that is stored about one person, their Prolific ids included."""
     with _editing(database, participant) as (connection, run):
-        delete_run(connection, run, rules)
+        delete_run(connection, run)
     database.scrub()
 
 

@@ -9,8 +9,8 @@ import sqlalchemy as sa
 from delvelab.study.exclusions import RULES
 from delvelab.study.roles import RATED
 from delvelab.study.settings import Settings
-from experiment.storage.runs import COUNTS, status
-from experiment.storage.schema import items, runs, trials
+from experiment.storage.runs import COUNTS, find_runs, status
+from experiment.storage.schema import items, runs
 
 
 @dataclass(frozen=True)
@@ -82,14 +82,12 @@ def overview_of(connection: sa.Connection, settings: Settings, now: float) -> Ov
 
 def _item_counts(connection: sa.Connection) -> list[ItemCount]:
     # Only runs under way have trials that are counted and not yet usable, so only they are read.
-    not_yet = sa.or_(trials.c.choice.is_(None), runs.c.excluded.is_not(None))
-    pending = connection.execute(
-        sa.select(trials.c.item_id, sa.func.count())
-        .join_from(runs, trials)
-        .where(runs.c.under_way.is_(True), trials.c.counted, not_yet)
-        .group_by(trials.c.item_id)
+    held = Counter(
+        trial.item_id
+        for run in find_runs(connection, runs.c.under_way.is_(True))
+        for trial in run.trials
+        if trial.counted and (run.excluded or not trial.choice)
     )
-    held = {item_id: count for item_id, count in pending}  # noqa: C416
     columns = (items.c.id, items.c.item, items.c.role, items.c.condition, items.c.current)
     rows = connection.execute(
         sa.select(*columns, items.c.expected)
@@ -97,8 +95,6 @@ def _item_counts(connection: sa.Connection) -> list[ItemCount]:
         .order_by(~items.c.role.in_(RATED), items.c.role, items.c.condition, items.c.id)
     )
     return [
-        ItemCount(
-            id_, item, role, condition, current, expected - held.get(id_, 0), held.get(id_, 0)
-        )
+        ItemCount(id_, item, role, condition, current, expected - held[id_], held[id_])
         for id_, item, role, condition, current, expected in rows
     ]

@@ -1,6 +1,7 @@
 """gunicorn, set up for many slow phones."""
 
 import errno
+import gc
 import socket
 import struct
 import time
@@ -63,4 +64,6 @@ def run_server(app: Flask, listener: socket.socket, workers: int) -> None:
         def load(self) -> Flask:
             return app
 
+    # Or each worker's first collection would copy all the memory that it shares with this process.
+    gc.freeze()
     Server().run()

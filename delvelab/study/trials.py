@@ -11,7 +11,10 @@ from delvelab.study.timing import minimum_ms
 
 @dataclass(slots=True)
 class Trial:
-    """`left` is the text shown on the left and `choice` the text chosen: a or b."""
+    """`left` is the text shown on the left and `choice` the text chosen: a or b.
+
+    Runs store these fields by position, so a new one goes last, with a default.
+    """
 
     position: int
     item_id: int
@@ -42,7 +45,7 @@ class Trial:
 
 
 def conduct(trials: Sequence[Trial], rules: Exclusions) -> Conduct:
-    failed = [trial.role for trial in trials if trial.passed is False]
+    failed = [trial.role for trial in trials if trial.correct and trial.passed is False]
     return Conduct(
         answered=sum(bool(trial.choice) for trial in trials),
         failed_attention=failed.count("attention"),
@@ -51,11 +54,11 @@ def conduct(trials: Sequence[Trial], rules: Exclusions) -> Conduct:
     )
 
 
-def counting(trials: Sequence[Trial], rules: Exclusions, under_way: bool) -> list[bool]:
+def counting(
+    trials: Sequence[Trial], behaviour: Conduct, rules: Exclusions, under_way: bool
+) -> list[bool]:
     """Which trials are usable ratings or, in a run under way, can still become so."""
-    expected = conduct(trials, rules)
-    if under_way:
-        expected = replace(expected, answered=len(trials))
+    expected = replace(behaviour, answered=len(trials)) if under_way else behaviour
     if excluding_rule(expected, rules):
         return [False] * len(trials)
     return [

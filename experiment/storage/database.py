@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
+import orjson
 import sqlalchemy as sa
 
 from delvelab.errors import UserError, needs_extra
@@ -154,7 +155,15 @@ def _postgresql(url: sa.URL) -> sa.Engine:
 
 
 def _engine(url: sa.URL, **options: Any) -> sa.Engine:
-    # Parameters are tokens and Prolific ids, which an error message would carry into a log.
     return sa.create_engine(
-        url, hide_parameters=True, pool_size=8, max_overflow=0, pool_timeout=WAIT_S, **options
+        url,
+        # They are tokens and Prolific ids, which an error message would carry into a log.
+        hide_parameters=True,
+        json_serializer=lambda value: orjson.dumps(value).decode(),
+        json_deserializer=orjson.loads,
+        pool_size=8,
+        max_overflow=0,
+        pool_timeout=WAIT_S,
+        pool_use_lifo=True,
+        **options,
     )

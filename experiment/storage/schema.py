@@ -5,11 +5,9 @@ Times are seconds since 1970. Ids are given by the one writer, so no sequence ne
 
 from sqlalchemy import (
     JSON,
-    BigInteger,
     Boolean,
     Column,
     Double,
-    ForeignKey,
     Index,
     Integer,
     MetaData,
@@ -71,20 +69,8 @@ runs = Table(
     Column("questionnaire", JSON, nullable=False),
     Column("browser", JSON, nullable=False),
     Column("demographics", JSON, nullable=False),
-    Index("runs_under_way", "under_way", "seen_at"),
-)
-
-trials = Table(
-    "trials",
-    metadata,
-    Column("run_id", Integer, ForeignKey("runs.id"), primary_key=True),
-    Column("position", Integer, primary_key=True),
-    Column("item_id", Integer, ForeignKey("items.id"), nullable=False),
-    Column("left", Text, nullable=False),
-    Column("choice", Text),
-    Column("rt_ms", BigInteger, nullable=False),
-    Column("browser_ms", BigInteger),
-    Column("tab_switches", Integer, nullable=False),
-    Column("counted", Boolean, nullable=False),
-    sqlite_with_rowid=False,
+    # A list of `Trial`'s fields for each trial. In the run's own row, an answer is one read and
+    # one write, so the one writer is soon free again.
+    Column("trials", JSON, nullable=False),
+    Index("runs_under_way", "under_way"),
 )

@@ -20,15 +20,13 @@ from experiment.web import dashboard, faults, login, participants
 from experiment.web.context import live
 
 MAX_REQUEST_BYTES = 256_000
-HEADERS = {
+PAGE_HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
         "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
     ),
     "Referrer-Policy": "no-referrer",
-    "X-Content-Type-Options": "nosniff",
     "X-Robots-Tag": "noindex, notranslate",
-    "Cache-Control": "no-store",
 }
 
 
@@ -63,6 +61,9 @@ def app_for(served: Live) -> Flask:
     app.add_url_rule("/health", view_func=_health)
     app.after_request(_add_headers)
     faults.install(app)
+    # Now, once, so that the first participants do not wait for each worker to do it.
+    for name in app.jinja_env.list_templates(filter_func=lambda n: n.startswith("participant/")):
+        app.jinja_env.get_template(name)
     return app
 
 
@@ -89,6 +90,8 @@ def _health() -> Response:
 
 
 def _add_headers(response: Response) -> Response:
-    for name, value in HEADERS.items():
-        response.headers.setdefault(name, value)
+    if response.mimetype == "text/html":
+        response.headers.extend(PAGE_HEADERS)
+    response.headers.add("X-Content-Type-Options", "nosniff")
+    response.headers.setdefault("Cache-Control", "no-store")
     return response

@@ -118,7 +118,7 @@ def mark_test(participant: str) -> Response:
 def erase(participant: str) -> str | Response:
     if request.method != "POST":
         return render_template("dashboard/erase.html", participant=participant)
-    oversight.erase(live().database, live().study.settings.exclusions, participant)
+    oversight.erase(live().database, participant)
     flash(f"{participant} is erased. Earlier backups and exports still hold their data.")
     return redirect(url_for(".participants"), 303)
 

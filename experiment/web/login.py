@@ -4,8 +4,8 @@ import hashlib
 import math
 import secrets
 
-from flask import Blueprint, Flask, redirect, render_template, request, session, url_for
-from flask.sessions import SecureCookieSessionInterface
+from flask import Blueprint, Flask, Request, redirect, render_template, request, session, url_for
+from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
 from flask.typing import ResponseReturnValue
 from werkzeug.security import check_password_hash
 
@@ -22,6 +22,9 @@ pages = Blueprint("login", __name__, url_prefix="/admin")
 
 class DashboardSessions(SecureCookieSessionInterface):
     """A cookie that only the dashboard gets, under whatever prefix and scheme the proxy has."""
+
+    def open_session(self, app: Flask, request: Request) -> SecureCookieSession | None:
+        return super().open_session(app, request) if request.path.startswith("/admin") else None
 
     def get_cookie_name(self, app: Flask) -> str:
         # Cookies ignore the port, so two studies on one machine need two names.

@@ -7,7 +7,6 @@ from flask import (
     Blueprint,
     abort,
     current_app,
-    jsonify,
     redirect,
     render_template,
     request,
@@ -94,7 +93,7 @@ def pairs(token: str) -> Response:
         rules = live().study.settings.exclusions
         body = orjson.dumps(pairs_of(connection, worth_fetching(run.trials[after:]), rules))
     if request.accept_encodings["gzip"]:
-        packed = gzip.compress(body, compresslevel=4)
+        packed = gzip.compress(body, compresslevel=1)
         return Response(packed, mimetype="application/json", headers={"Content-Encoding": "gzip"})
     return Response(body, mimetype="application/json")
 
@@ -107,7 +106,8 @@ def answers(token: str) -> Response:
         abort(400)
     given = [answer.answer() for answer in sent.answers]
     run, stored = steps.record(live(), token, given, sent.browser.model_dump())
-    return jsonify(answered=run.answered, stored=stored, elapsed_ms=_elapsed_ms(run))
+    reply = {"answered": run.answered, "stored": stored, "elapsed_ms": _elapsed_ms(run)}
+    return Response(orjson.dumps(reply), content_type="application/json")
 
 
 @pages.url_value_preprocessor

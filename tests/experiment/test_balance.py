@@ -61,7 +61,7 @@ def test_the_kept_counts_equal_a_recount_after_any_history(open_site):
         person.answer(rng.choice([0, 5, 12, 20, 20]), 6)
         name = site.runs()[-1].participant
         if (draw := rng.random()) < 0.15:
-            oversight.erase(site.database, rules, name)
+            oversight.erase(site.database, name)
         elif draw < 0.4:
             oversight.mark_test(site.database, rules, name, True)
             oversight.mark_test(site.database, rules, name, draw < 0.3)

@@ -66,7 +66,7 @@ def test_a_live_backup_restores_to_the_same_data(cli, site, tmp_path, monkeypatc
     for number in range(3):
         site.participant(number).take_study(20, {"age": "44"})
     with site.database.writing() as connection:
-        connection.execute(sa.text("UPDATE trials SET rt_ms = 1"))
+        connection.execute(sa.text("UPDATE runs SET trials = '[]'"))
         cli("backup", site.folder, "--out", tmp_path / "backup.zip")
         connection.rollback()
     assert "already holds" in cli("restore", tmp_path / "backup.zip", site.folder, status=2).output

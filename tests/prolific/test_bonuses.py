@@ -131,9 +131,9 @@ def test_two_commands_at_once_pay_once(bonus, ended, prolific):
 
 def test_erasure_leaves_no_id_and_no_second_bonus(bonus, ended, prolific):
     bonus("--amount", 1.5, "--yes")
-    settings, database = open_data(ended)
+    _, database = open_data(ended)
     with database:
-        erase(database, settings.exclusions, reconcile_study(ended)["participant"][0])
+        erase(database, reconcile_study(ended)["participant"][0])
     stored = b"".join(path.read_bytes() for path in ended.iterdir() if path.is_file())
     assert b"sim5" in stored and b"sim0" not in stored and b"session0" not in stored
     assert pay_bonuses(ended, {"sim0": 1.5}, lambda charge: True).earlier == 1

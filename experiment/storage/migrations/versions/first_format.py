@@ -35,20 +35,7 @@ def upgrade() -> None:
         *(sa.Column(n, sa.Text) for n in ("prolific_pid", "study_id", "session_id", "excluded")),
         *_required(sa.Integer, "answered ratings"),
         *_required(sa.Boolean, "under_way revoked"),
-        *_required(sa.JSON, "questionnaire browser demographics"),
+        *_required(sa.JSON, "questionnaire browser demographics trials"),
         *(sa.UniqueConstraint(name) for name in ("token", "participant", "prolific_pid")),
     )
-    op.create_index("runs_under_way", "runs", ["under_way", "seen_at"])
-    op.create_table(
-        "trials",
-        sa.Column("run_id", sa.Integer, sa.ForeignKey("runs.id"), primary_key=True),
-        sa.Column("position", sa.Integer, primary_key=True),
-        sa.Column("item_id", sa.Integer, sa.ForeignKey("items.id"), nullable=False),
-        *_required(sa.Text, "left"),
-        sa.Column("choice", sa.Text),
-        *_required(sa.BigInteger, "rt_ms"),
-        sa.Column("browser_ms", sa.BigInteger),
-        *_required(sa.Integer, "tab_switches"),
-        *_required(sa.Boolean, "counted"),
-        sqlite_with_rowid=False,
-    )
+    op.create_index("runs_under_way", "runs", ["under_way"])
