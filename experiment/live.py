@@ -20,7 +20,6 @@ from experiment.storage.runs import (
     COUNTS,
     IDLE_S,
     Run,
-    find_runs,
     insert_run,
     run_by_token,
     save_run,
@@ -42,8 +41,9 @@ _BANK = (
     .where(items.c.current)
     .order_by(items.c.id)
 )
-_IS_IDLE = sa.and_(runs.c.under_way.is_(True), runs.c.seen_at < sa.bindparam("since"))
-_ANY_IDLE = sa.select(runs.c.id).where(_IS_IDLE).limit(1)
+_IDLE = sa.select(runs.c.token).where(
+    runs.c.under_way.is_(True), runs.c.seen_at < sa.bindparam("since")
+)
 _BY_PID = sa.select(runs.c.token, runs.c.session_id).where(
     runs.c.prolific_pid == sa.bindparam("pid")
 )
@@ -215,9 +215,8 @@ def _step(live: Live, token: str) -> Iterator[tuple[sa.Connection, Run]]:
 
 
 def _release_idle(live: Live, connection: sa.Connection) -> None:
-    since = live.clock() - IDLE_S
-    if connection.execute(_ANY_IDLE, {"since": since}).first():
-        for run in find_runs(connection, _IS_IDLE.params(since=since)):
+    for token in connection.scalars(_IDLE, {"since": live.clock() - IDLE_S}).all():
+        if run := run_by_token(connection, token):
             run.under_way = False
             save_run(connection, run, live.study.settings.exclusions)
 

@@ -6,9 +6,8 @@ Readers see one snapshot and never block a writer.
 
 import fcntl
 import os
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,9 +16,9 @@ import sqlalchemy as sa
 
 from delvelab.errors import UserError, needs_extra
 from experiment.storage.schema import FORMAT
+from experiment.storage.writers import WAIT_S, Writers
 
 FILE_NAME = "study.sqlite"
-WAIT_S = 20
 _WRITERS_LOCK = 0x64656C7665
 
 
@@ -30,7 +29,7 @@ class Database:
         self.file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
         self.name = str(self.file or url.render_as_string(hide_password=True).partition("?")[0])
         self.engine = _sqlite(url, durable) if self.file else _postgresql(url)
-        self._turn = threading.Lock()
+        self._writers = Writers(self._transaction)
 
     def __enter__(self) -> Self:
         return self
@@ -45,31 +44,22 @@ class Database:
             connection.exec_driver_sql("BEGIN" if self.file else snapshot)
             yield connection
 
+    def writing(self) -> AbstractContextManager[sa.Connection]:
+        """A block whose writes are on disk when it ends, or else are all undone."""
+        return self._writers.writing()
+
     @contextmanager
-    def writing(self) -> Iterator[sa.Connection]:
-        """A transaction that is on disk when the block ends."""
-        with self._own_turn(), self.engine.begin() as connection:
+    def _transaction(self) -> Iterator[sa.Connection]:
+        with ExitStack() as stack:
+            if self.file:
+                # Queue here: SQLite makes a waiting writer sleep and poll, which starves some.
+                folder = os.open(self.file.parent, os.O_RDONLY)
+                stack.callback(os.close, folder)
+                fcntl.flock(folder, fcntl.LOCK_EX)
+            connection = stack.enter_context(self.engine.begin())
             lock = f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})"
             connection.exec_driver_sql("BEGIN IMMEDIATE" if self.file else lock)
             yield connection
-
-    @contextmanager
-    def _own_turn(self) -> Iterator[None]:
-        """Queue here: SQLite makes a waiting writer sleep and poll, which starves some."""
-        if not self._turn.acquire(timeout=WAIT_S):
-            raise TimeoutError("the database is busy")
-        try:
-            if not self.file:
-                yield
-                return
-            folder = os.open(self.file.parent, os.O_RDONLY)
-            try:
-                fcntl.flock(folder, fcntl.LOCK_EX)
-                yield
-            finally:
-                os.close(folder)
-        finally:
-            self._turn.release()
 
     def format(self) -> str | None:
         """The stored format, or None where nothing is stored yet."""
@@ -104,7 +94,7 @@ class Database:
     def scrub(self) -> None:
         """Drop the copies of deleted rows that SQLite's write-ahead log still holds."""
         if self.file:
-            with self._own_turn(), self.engine.connect() as connection:
+            with self._writers.alone(), self.engine.connect() as connection:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
 

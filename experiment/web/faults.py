@@ -8,6 +8,7 @@ from flask import Flask, render_template, request
 from werkzeug.exceptions import HTTPException
 
 from experiment.live import TurnedAway
+from experiment.storage.writers import NotStored
 from experiment.web.context import live
 
 _PRIVATE = re.compile(r"(?:(?<=/run/)|(?<=/preview/)|(?<=\?)|(?<=\bip=))[^\s'\"]+")
@@ -39,7 +40,7 @@ def _bad_request(error: HTTPException) -> tuple[str, int]:
 
 
 def _fault(error: Exception) -> tuple[str, int, dict[str, str]]:
-    if isinstance(error, sa.exc.OperationalError | sa.exc.TimeoutError | TimeoutError):
+    if isinstance(error, sa.exc.OperationalError | sa.exc.TimeoutError | NotStored):
         log.error("The database failed in %s: %s", request.endpoint, getattr(error, "orig", error))
     else:
         log.error("Failure in %s", request.endpoint, exc_info=error)
