@@ -241,5 +241,5 @@ def _notes(
     elif 0 < items < FEW_ITEMS:
         yield (
             f"With fewer than {FEW_ITEMS} critical items, p-values tend to be somewhat too small. "
-            "`delvelab power` measures by how much."
+            "The power command measures by how much."
         )

@@ -41,6 +41,7 @@ def demo(no_serve: bool, out: Path, port: int, seed: int) -> None:
     study, simulated, results = out / "study", out / "simulated", out / "results"
     is_made = (study / SETTINGS).exists()
     secret = new_password(study) if is_made else init_study(study, open_entry=True)
+    click.echo("The demo's items are model-written and fictional.")
     click.echo("Simulating 120 participants who lean towards the texts with focal words.")
     write_export(simulate_study(study, 120, seed=seed), simulated)
     found = analysis.analyze(simulated)
