@@ -50,16 +50,20 @@ class Database:
 
     @contextmanager
     def _transaction(self) -> Iterator[sa.Connection]:
-        with ExitStack() as stack:
-            if self.file:
-                # Queue here: SQLite makes a waiting writer sleep and poll, which starves some.
-                folder = os.open(self.file.parent, os.O_RDONLY)
-                stack.callback(os.close, folder)
-                fcntl.flock(folder, fcntl.LOCK_EX)
-            connection = stack.enter_context(self.engine.begin())
+        with self._folder_lock(), self.engine.begin() as connection:
             lock = f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})"
             connection.exec_driver_sql("BEGIN IMMEDIATE" if self.file else lock)
             yield connection
+
+    @contextmanager
+    def _folder_lock(self) -> Iterator[None]:
+        """Where processes queue: SQLite makes a waiting one sleep and poll, which starves some."""
+        with ExitStack() as stack:
+            if self.file:
+                folder = os.open(self.file.parent, os.O_RDONLY)
+                stack.callback(os.close, folder)
+                fcntl.flock(folder, fcntl.LOCK_EX)
+            yield
 
     def format(self) -> str | None:
         """The stored format, or None where nothing is stored yet."""
@@ -79,11 +83,14 @@ class Database:
             return
         if stored and int(stored) > int(FORMAT):
             raise UserError(f"{self.name} was written by a newer delvelab. Upgrade to open it.")
-        from alembic import command, config
-
         if self.file:
             # It will hold Prolific ids and the links to participants' runs.
             self.file.touch(mode=0o600)
+            # The mode stays with the file. Two processes that set it at once would fail, not wait.
+            with self._folder_lock(), self.engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+        from alembic import command, config
+
         settings = config.Config()
         folder = str(Path(__file__).with_name("migrations"))
         settings.set_main_option("script_location", folder.replace("%", "%%"))
@@ -121,7 +128,7 @@ def _sqlite(url: sa.URL, durable: bool) -> sa.Engine:
     def configure(connection: Any, _: object) -> None:
         synchronous = "FULL" if durable else "OFF"
         connection.executescript(
-            f"PRAGMA journal_mode=WAL; PRAGMA synchronous={synchronous}; PRAGMA fullfsync=ON;"
+            f"PRAGMA synchronous={synchronous}; PRAGMA fullfsync=ON;"
             "PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON"
         )
 

@@ -24,7 +24,8 @@ from experiment.storage.runs import find_runs
 from experiment.study import load_study
 from experiment.web.app import app_for
 
-_seeds = itertools.count(1)
+# Apart from the seeds of stored fixtures, whose pseudonyms would otherwise recur.
+_seeds = itertools.count(1000)
 
 
 def configure(folder, **changes):

@@ -6,6 +6,7 @@ import sqlite3
 import subprocess
 import sys
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -149,3 +150,11 @@ def test_wsgi_serves_the_study_that_the_environment_names(study, monkeypatch):
                 assert "I agree" in httpx.get(link, follow_redirects=True, timeout=60).text
             finally:
                 gunicorn.terminate()
+
+
+@pytest.mark.usefixtures("either_database")
+def test_servers_that_start_together_on_a_new_database_agree(study):
+    with ThreadPoolExecutor(6) as pool:
+        apps = list(pool.map(create_app, [study] * 6))
+    assert len({app.secret_key for app in apps}) == 1
+    assert len(export_study(study).items) == 29
