@@ -9,6 +9,7 @@ import pandas as pd
 
 from analysis.design import BASELINE, derive
 from delvelab.errors import UserError, refuse
+from delvelab.study.files import SETTINGS
 from delvelab.study.roles import RATED
 from delvelab.study.settings import Settings, read_settings
 from delvelab.tables import MISSING, booleans, numbers, read_table
@@ -33,7 +34,7 @@ class Source:
 def read_source(path: Path) -> Source:
     """Read an export's folder, or a file of ratings and any export that it lies in."""
     file = path / "ratings.csv" if path.is_dir() else path
-    toml, people = file.with_name("study.toml"), file.with_name("participants.csv")
+    toml, people = file.with_name(SETTINGS), file.with_name("participants.csv")
     if path.is_dir() and not file.exists():
         advice = (
             "This is a study: run `delvelab export` on it, and analyze the folder that it writes."

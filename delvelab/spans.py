@@ -4,10 +4,11 @@ import re
 
 import click
 
-Span = int | tuple[int, int]
+Bounds = tuple[int, int]
+Span = int | Bounds
 
 
-def bounds(span: Span) -> tuple[int, int]:
+def bounds(span: Span) -> Bounds:
     return span if isinstance(span, tuple) else (span, span)
 
 
@@ -16,7 +17,7 @@ def spelt(span: Span) -> str:
     return str(first) if first == last else f"{first}-{last}"
 
 
-def _typed(value: str) -> tuple[int, int]:
+def _typed(value: str) -> Bounds:
     found = re.fullmatch(r"\s*([0-9]{1,9})\s*(?:[-–]\s*([0-9]{1,9})\s*)?", value)
     if not found or int(found[1]) > int(found[2] or found[1]):
         raise click.BadParameter(f"{value!r} is not a number or a rising range such as 2019-2021.")

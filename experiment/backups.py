@@ -13,11 +13,11 @@ import sqlalchemy as sa
 
 from delvelab.errors import UserError
 from delvelab.outputs import Record, whole_file
+from delvelab.study.files import FILES, SETTINGS
 from experiment import password
 from experiment.opening import open_data
 from experiment.storage.database import FILE_NAME, Database, location_of
 from experiment.storage.schema import facts, metadata, runs
-from experiment.study import FILES, SETTINGS
 
 KEPT_FILES = (*FILES, password.FILE_NAME)
 ROWS_AT_ONCE = 20_000

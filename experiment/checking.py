@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
+from delvelab.study.files import CONSENT, ITEMS
 from delvelab.study.items import read_items
 from delvelab.study.roles import RATED
 from delvelab.study.timing import minimum_ms
@@ -15,7 +16,7 @@ from delvelab.tables import read_text
 from experiment.creation import CHECK_ITEMS, STARTER
 from experiment.opening import changes, refuse_stranded_data
 from experiment.storage.database import Database, location_of
-from experiment.study import CONSENT, ITEMS, Study, load_study
+from experiment.study import Study, load_study
 
 
 @dataclass(frozen=True)

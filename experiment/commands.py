@@ -33,10 +33,10 @@ SHARE = click.FloatRange(0, 1)
 def demo(no_serve: bool, out: Path, port: int, seed: int) -> None:
     """Simulate and analyse a demo study, then serve it."""
     import analysis
+    from delvelab.study.files import SETTINGS
     from experiment import init_study, simulate_study, write_export
     from experiment.password import new_password
     from experiment.storage.database import FILE_NAME
-    from experiment.study import SETTINGS
 
     study, simulated, results = out / "study", out / "simulated", out / "results"
     is_made = (study / SETTINGS).exists()
@@ -66,8 +66,8 @@ def demo(no_serve: bool, out: Path, port: int, seed: int) -> None:
 @click.option("--open", "open_entry", is_flag=True, help="Admit any visitor, without Prolific.")
 def init(study: Path, items: Path | None, trials: tuple[str, ...], open_entry: bool) -> None:
     """Make a study folder with the paper's design."""
+    from delvelab.study.files import FILES
     from experiment import init_study
-    from experiment.study import FILES
 
     try:
         design = {role: int(number) for role, number in (given.split("=") for given in trials)}
@@ -156,9 +156,9 @@ def simulate(
     from dataclasses import asdict
 
     from delvelab.outputs import Record
+    from delvelab.study.files import FILES
     from delvelab.study.simulated import Preference
     from experiment import simulate_study, write_export
-    from experiment.study import FILES
 
     preference = Preference(effect)
     export = simulate_study(
@@ -186,9 +186,9 @@ def simulate(
 def export(study: Path, out: Path, kind: RunKind, prolific_ids: Path | None) -> None:
     """Write the ratings, participants and items, also while serving."""
     from delvelab.outputs import Record
+    from delvelab.study.files import SETTINGS
     from experiment import export_study, write_export
     from experiment.exporting import write_prolific_ids
-    from experiment.study import SETTINGS
 
     if prolific_ids and prolific_ids.resolve().is_relative_to(out.resolve()):
         raise UserError("An export is made to be shared. Put --prolific-ids outside its folder.")

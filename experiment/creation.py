@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from delvelab.errors import UserError, refuse
+from delvelab.study.files import CONSENT, FILES, INSTRUCTIONS, ITEMS, SETTINGS
 from delvelab.study.items import items_table, read_items
 from delvelab.study.recruiting import Codes
 from delvelab.study.roles import ROLES
@@ -15,7 +16,7 @@ from delvelab.study.settings import MAX_TRIALS, Exclusions, Settings, Trials
 from delvelab.study.template import settings_text
 from delvelab.tables import write_csv
 from experiment.password import new_password
-from experiment.study import CONSENT, FILES, INSTRUCTIONS, ITEMS, SETTINGS, design_faults
+from experiment.study import design_faults
 
 STARTER = Path(__file__).with_name("starter")
 CHECK_ITEMS = STARTER / "checks.csv"

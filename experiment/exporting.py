@@ -10,6 +10,7 @@ import pandas as pd
 
 from delvelab.outputs import Record, whole_file, whole_folder
 from delvelab.study.exclusions import excluding_rule
+from delvelab.study.files import SETTINGS
 from delvelab.study.items import Item, items_table
 from delvelab.study.recruiting import Codes
 from delvelab.study.roles import RunKind
@@ -24,7 +25,6 @@ from experiment.storage.bank import Version, stored_versions
 from experiment.storage.database import Database
 from experiment.storage.runs import Run, find_runs, status
 from experiment.storage.schema import runs
-from experiment.study import SETTINGS
 
 PROLIFIC_COLUMNS = ("participant", "prolific_pid", "study_id", "session_id")
 # `analyze` derives or reads these, so an item's further column must not pose as one.

@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from delvelab.errors import UserError
+from delvelab.study.files import CONSENT, INSTRUCTIONS
 from delvelab.study.settings import Settings
 from experiment.storage.bank import item_changes, store_items
 from experiment.storage.database import FILE_NAME, Database, location_of
@@ -79,7 +80,7 @@ def _has_participants(connection: sa.Connection) -> bool:
 
 
 def _as_served(study: Study) -> dict[str, Any]:
-    pages = {"consent.md": study.consent, "instructions.md": study.instructions}
+    pages = {CONSENT: study.consent, INSTRUCTIONS: study.instructions}
     return study.settings.model_dump(mode="json") | pages
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from delvelab.errors import UserError, refuse
+from delvelab.study.files import CONSENT, INSTRUCTIONS, ITEMS, SETTINGS
 from delvelab.study.items import Item, read_items
 from delvelab.study.settings import Settings, read_settings
 from delvelab.study.timing import minimum_ms
@@ -13,12 +14,6 @@ from delvelab.tables import read_text
 from experiment.columns import PARTICIPANT_COLUMNS
 from experiment.storage.runs import IDLE_S
 
-SETTINGS, ITEMS, CONSENT, INSTRUCTIONS = FILES = (
-    "study.toml",
-    "items.csv",
-    "consent.md",
-    "instructions.md",
-)
 Read = TypeVar("Read")
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from delvelab.errors import UserError, refuse
+from delvelab.spans import Bounds
 from delvelab.tables import read_table
 from delvelab.tagging import CONTENT
 from delvelab.wordlists import read_words
@@ -15,7 +16,6 @@ from stimuli.rules import forms, inflections, length
 from stimuli.weights import USUAL_COLUMNS, are_tagged, read_weights
 
 LISTED = 21
-Span = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -73,8 +73,8 @@ def draw_sources(
     critical: int,
     distractors: int = 0,
     *,
-    words: Span | None = (70, 100),
-    years: Span | None = None,
+    words: Bounds | None = (70, 100),
+    years: Bounds | None = None,
     seed: int = 42,
 ) -> pd.DataFrame:
     """Draw distinct texts of a fitting length and year: `source, role, text`.

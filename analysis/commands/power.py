@@ -7,6 +7,7 @@ import click
 
 from delvelab import options
 from delvelab.console import done, print_table
+from delvelab.study.files import ITEMS, SETTINGS
 
 if TYPE_CHECKING:
     from analysis.power import Design, Power, PowerAnalysis, Preference
@@ -124,12 +125,12 @@ def _assumptions(
 
     from analysis.power import Design, Preference, read_design, read_pilot
 
-    if study and study.name == "study.toml":
+    if study and study.name == SETTINGS:
         study = study.parent
     elif study and not pilot and _is_pilot(study):
         study, pilot = None, study
     design = read_design(study) if study else Design()
-    inputs = [study / "study.toml", study / "items.csv"] if study else []
+    inputs = [study / SETTINGS, study / ITEMS] if study else []
     if not pilot:
         return design, Preference(), (), inputs
     found = read_pilot(pilot)

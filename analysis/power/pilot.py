@@ -10,6 +10,7 @@ import orjson
 
 from analysis.power.study import Design, read_design
 from delvelab.errors import UserError
+from delvelab.study.files import SETTINGS
 from delvelab.study.simulated import Preference
 from delvelab.tables import read_text
 
@@ -59,7 +60,7 @@ def _pilot(results: dict[str, Any], path: Path) -> Pilot:
     ]
     if results["notice"]:
         notes.append(f"About the pilot: {results['notice']}")
-    design = read_design(path) if (path / "study.toml").is_file() else _design_seen(results)
+    design = read_design(path) if (path / SETTINGS).is_file() else _design_seen(results)
     kept, too_fast = results["ratings_kept"], results["exclusions"]["too_fast"]
     admitted = results["participants_kept"] + too_fast["participants"]
     share = admitted / results["before_exclusions"]["participants"]

@@ -7,6 +7,7 @@ from math import isfinite
 from pathlib import Path
 
 from delvelab.errors import UserError, refuse
+from delvelab.study.files import ITEMS, SETTINGS
 from delvelab.study.items import read_items
 from delvelab.study.recruiting import Prolific
 from delvelab.study.settings import Trials, read_settings
@@ -95,13 +96,13 @@ class Design:
 
 def read_design(study: Path | str) -> Design:
     """The design of a study's folder or an export: from its study.toml and items.csv."""
-    toml = Path(study) / "study.toml"
+    toml = Path(study) / SETTINGS
     if not toml.is_file():
         raise UserError(f"{study} holds no study.toml. Name a study that `delvelab init` made.")
     settings = read_settings(toml)
     trials = settings.trials
     rated = trials.model_copy(update={"calibration": 0, "language": 0, "attention": 0})
-    items = read_items(toml.with_name("items.csv"), rated)
+    items = read_items(toml.with_name(ITEMS), rated)
     return Design(
         conditions=tuple(Counter(i.condition for i in items if i.role == "critical").values()),
         distractors=sum(item.role == "distractor" for item in items) if trials.distractor else 0,

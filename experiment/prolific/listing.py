@@ -9,9 +9,10 @@ from decimal import Decimal
 from typing import Any
 
 from delvelab.errors import refuse
+from delvelab.study.files import SETTINGS
 from delvelab.study.settings import Settings
 from experiment.prolific.api import Api
-from experiment.study import SETTINGS, Study
+from experiment.study import Study
 from experiment.web.entry import ENTRY_QUERY
 
 CHOICE_FILTERS = {

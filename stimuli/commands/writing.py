@@ -13,14 +13,13 @@ from delvelab.corpus import parameters
 from delvelab.errors import UserError
 from delvelab.llm import options as llm_options
 from delvelab.options import COUNT, EXISTING, EXISTING_FILE, FOLDER
-from delvelab.spans import SPAN
+from delvelab.spans import SPAN, Bounds
 
 if TYPE_CHECKING:
     from delvelab.llm import Decoding, Settings
     from delvelab.outputs import Record
     from stimuli.candidates import Candidates
 
-Span = tuple[int, int]
 NEED_A_MODEL = ["--critical", "--variants", "--source-words", "--years", "--prompts", "--dry-run"]
 
 out_option = click.option("--out", type=FOLDER, required=True, help="Folder for the candidates.")
@@ -78,8 +77,8 @@ def build(
     block: Path | None,
     critical: int,
     distractors: int,
-    source_words: Span,
-    years: Span | None,
+    source_words: Bounds,
+    years: Bounds | None,
     prompts_file: Path | None,
     decoding: "Decoding",
     dry_run: bool,
@@ -169,14 +168,14 @@ def match(
     avoid: Path | None,
     avoid_none: bool,
     length: int,
-    accept: Span | None,
+    accept: Bounds | None,
     length_gap: int,
     distractors: int,
     spec: str | None,
     critical: int,
     variants: int,
-    source_words: Span | None,
-    years: Span | None,
+    source_words: Bounds | None,
+    years: Bounds | None,
     prompts_file: Path | None,
     decoding: "Decoding",
     dry_run: bool,

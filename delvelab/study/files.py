@@ -1,0 +1,7 @@
+"""The names of a study folder's files. An export holds the first two under the same names."""
+
+SETTINGS = "study.toml"
+ITEMS = "items.csv"
+CONSENT = "consent.md"
+INSTRUCTIONS = "instructions.md"
+FILES = (SETTINGS, ITEMS, CONSENT, INSTRUCTIONS)
