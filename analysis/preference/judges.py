@@ -26,7 +26,6 @@ from delvelab.analysis.preference.ranking import (
     rank_systems,
 )
 from delvelab.analysis.preference.votes import (
-    OUTCOMES,
     answered,
     cluster_codes,
     fit_ratings,
@@ -37,6 +36,7 @@ from delvelab.analysis.preference.votes import (
 from delvelab.errors import UserError
 from delvelab.stats.corrections import benjamini_hochberg
 from delvelab.stats.intervals import Floats
+from delvelab.study.roles import OUTCOMES
 
 CHOICES = np.array(list(OUTCOMES))
 

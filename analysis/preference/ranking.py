@@ -51,8 +51,8 @@ def rank_systems(ratings: pd.DataFrame, controls: Sequence[str] = ()) -> pd.Data
     """Rank the systems in a table of ratings, with no exclusions.
 
     `ratings` has `system_a`, `system_b` and `choice` (a, b or tie). Errors are clustered by
-    `item_set` (else `item`) and `participant`, where it has them. `controls` are as for
-    `estimate_preference`.
+    `item_set` (else `prompt`, else `item`) and `participant`, where it has them. `controls` are as
+    for `estimate_preference`.
 
     Returns a row per system, best first: `system`; its `score` in log-odds, centred on 0, with
     `se` and the 95% interval `low` to `high`; its plausible ranks `rank_low` to `rank_high`; its

@@ -10,10 +10,8 @@ from delvelab.analysis.preference.clustered import ClusteredFit, fit_clustered
 from delvelab.analysis.preference.design import Codes, Design, Flags
 from delvelab.errors import UserError
 from delvelab.stats.intervals import Floats
-from delvelab.study.roles import CHECKS
+from delvelab.study.roles import CHECKS, OUTCOMES
 from delvelab.tables import MISSING
-
-OUTCOMES = {"a": 0.0, "tie": 0.5, "b": 1.0}
 
 
 def require(ratings: pd.DataFrame, columns: Iterable[str]) -> None:
@@ -83,8 +81,9 @@ def cluster_codes(ratings: pd.DataFrame, *columns: str) -> Codes | None:
 
 
 def set_codes(ratings: pd.DataFrame) -> Codes | None:
-    """Number the item sets, or the items where there are none."""
-    return cluster_codes(ratings, "item_set", "item")
+    """Number the item sets or, where there are none, systems' prompts or else the items."""
+    by_prompt = "system_a" in ratings and "item_set" not in ratings
+    return cluster_codes(ratings, "prompt" if by_prompt else "item_set", "item")
 
 
 def fit_ratings(

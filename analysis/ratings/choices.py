@@ -5,11 +5,10 @@ import pandas as pd
 
 from delvelab.analysis.ratings.cells import as_keywords, as_labels, faults
 from delvelab.errors import refuse
-from delvelab.study.roles import ROLES
+from delvelab.study.roles import OUTCOMES, ROLES
 
 BASELINE = "distractor"
 DERIVED_FROM = ("choice", "role", "condition")
-Y = {"a": 0.0, "tie": 0.5, "b": 1.0}
 
 
 def derive(ratings: pd.DataFrame) -> pd.DataFrame:
@@ -22,7 +21,7 @@ def derive(ratings: pd.DataFrame) -> pd.DataFrame:
     choice, role = as_keywords(given["choice"]), as_keywords(given["role"])
     refuse(
         str(ratings.attrs.get("source", "The ratings")),
-        faults(given["choice"][~choice.isin([*Y, ""])], "choice {!r} is not a, b or tie")
+        faults(given["choice"][~choice.isin([*OUTCOMES, ""])], "choice {!r} is not a, b or tie")
         + faults(
             given["role"][~role.isin([*ROLES, ""])], f"role {{!r}} is not one of {', '.join(ROLES)}"
         ),
@@ -30,7 +29,7 @@ def derive(ratings: pd.DataFrame) -> pd.DataFrame:
     condition = as_labels(given["condition"])
     lowered = as_keywords(condition).astype("str")
     role = role.astype("str").mask(role == "", lowered.where(lowered.isin(ROLES), "critical"))
-    y = choice.cat.categories.map(Y).to_numpy(float, na_value=np.nan)[choice.cat.codes]
+    y = choice.cat.categories.map(OUTCOMES).to_numpy(float, na_value=np.nan)[choice.cat.codes]
     return ratings.assign(
         role=role,
         condition=condition.astype("str").mask((condition == "") | (lowered == role), role),

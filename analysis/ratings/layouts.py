@@ -1,16 +1,17 @@
 """Turn a table of votes in its own shape into our columns, or propose how to."""
 
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
 
 from delvelab.analysis.ratings.cells import Column, as_keywords, as_labels, faults
-from delvelab.analysis.ratings.choices import Y
 from delvelab.analysis.ratings.conversations import with_conversations
 from delvelab.analysis.ratings.tidy import COLUMNS, SYSTEMS
+from delvelab.cli.console import quoted
 from delvelab.errors import UserError
+from delvelab.study.roles import OUTCOMES
+from delvelab.tables.header import column_key
 
 # LMArena's and MT-Bench's names, which apply to a table that has model_a and model_b.
 ARENA_COLUMNS = {
@@ -25,10 +26,11 @@ ARENA_FLAGS = {"winner_model_a": "a", "winner_model_b": "b", "winner_tie": "tie"
 ARENA_VALUES = {"model_a": "a", "model_b": "b"} | dict.fromkeys(
     ["tie (bothbad)", "tie (inconsistent)", "both_bad"], "tie"
 )
+_VOTERS = ("participant", "worker", "annotator", "rater", "voter", "subject", "user", "judge")
 # Only ever proposed, the likeliest first: a wrong guess would give a wrong result.
 LIKELY_COLUMNS = {
     "choice": ("winner", "preference", "preferred", "vote", "label", "verdict", "answer"),
-    "participant": ("worker", "worker_id", "annotator", "rater", "subject", "user", "judge"),
+    "participant": tuple(f"{who}{ending}" for who in _VOTERS for ending in ("", "_id", "id")),
     "system_a": ("left", "model_1", "system_1", "generator_1", "model_x", "model_left"),
     "system_b": ("right", "model_2", "system_2", "generator_2", "model_y", "model_right"),
     "item_set": ("prompt_id", "question_id", "prompt", "question", "instruction"),
@@ -43,7 +45,10 @@ LIKELY_VALUES = {
 
 @dataclass(frozen=True)
 class Layout:
-    """`columns` maps our names to a file's own, and `values` a, b and tie to its words for them."""
+    """`columns` maps our names to a file's own, and `values` a, b and tie to its words for them.
+
+    A name that is mapped to "" is one that the file does not have.
+    """
 
     columns: Mapping[str, str] = field(default_factory=dict)
     values: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
@@ -54,13 +59,13 @@ class Layout:
                 f"--column takes OURS=THEIRS, and {unknown[0]} is not one of ours: "
                 f"{', '.join(COLUMNS)}."
             )
-        if unknown := [name for name in self.values if name not in Y]:
+        if unknown := [name for name in self.values if name not in OUTCOMES]:
             raise UserError(f"--value takes a=, b= or tie= and your word, not {unknown[0]}=.")
 
     @property
     def header(self) -> list[str]:
         """The names by which a file's header is recognised, in any letter case."""
-        return [*self.columns.values(), *ARENA_COLUMNS, *ARENA_FLAGS, *COLUMNS]
+        return [*filter(None, self.columns.values()), *ARENA_COLUMNS, *ARENA_FLAGS, *COLUMNS]
 
     @property
     def choices(self) -> dict[str, str]:
@@ -84,11 +89,12 @@ def in_our_columns(table: pd.DataFrame, layout: Layout, *, strict: bool = True) 
     for ours, theirs in layout.columns.items():
         if (found := _find(table, [theirs])) and (strict or ours not in table):
             mapping[ours] = found
-        elif strict and not found:
+        elif strict and theirs and not found:
             raise UserError(f"{source}: no column named {theirs}. Its columns: {_names(table)}.")
     is_arena = "model_a" in table and "model_b" in table
     for theirs, ours in ARENA_COLUMNS.items():
-        if is_arena and theirs in table and ours not in table and theirs not in mapping.values():
+        is_open = ours not in table and layout.columns.get(ours) != ""
+        if is_arena and is_open and theirs in table and theirs not in mapping.values():
             mapping.setdefault(ours, theirs)
     # A prompt may name its item set and still be the prompt.
     moved = set(mapping.values()) - ({"prompt"} if mapping.get("item_set") == "prompt" else set())
@@ -104,10 +110,40 @@ def in_our_columns(table: pd.DataFrame, layout: Layout, *, strict: bool = True) 
             f"{_proposal(renamed, layout)}"
         )
     renamed["choice"] = _choices(renamed, layout)
-    if len(wrong := renamed["choice"][~as_keywords(renamed["choice"]).isin([*Y, ""])]):
+    if len(wrong := renamed["choice"][~as_keywords(renamed["choice"]).isin([*OUTCOMES, ""])]):
         lines = faults(wrong, "choice {!r} is not a, b or tie")
         raise UserError("\n  - ".join([f"{source}:", *lines]) + _proposal(renamed, layout))
-    return with_conversations(renamed)
+    renamed = with_conversations(renamed)
+    _refuse_unnamed_clusters(renamed, layout, source)
+    return renamed
+
+
+def _refuse_unnamed_clusters(table: pd.DataFrame, layout: Layout, source: str) -> None:
+    """Votes that share a voter or a prompt must not pass for independent ones.
+
+    Between systems both columns are optional, so one under another name would go unnoticed.
+    """
+    if "role" in table or not all(name in table for name in SYSTEMS):
+        return
+    named = {*table, *layout.columns, *(["item_set"] if "prompt" in table else [])}
+    shared = {
+        ours: theirs
+        for ours in ("participant", "item_set")
+        if ours not in named
+        and (theirs := _find(table, LIKELY_COLUMNS[ours]))
+        and 1 < table[theirs].nunique() < len(table)
+    }
+    if shared:
+        raise UserError(
+            f"{source}: several votes share each {' and each '.join(shared.values())}, which the "
+            "intervals must allow for if that is who voted or the prompt. If so, add: "
+            f"{_column_options(shared)}\nIf not, add: {_column_options(dict.fromkeys(shared, ''))}"
+        )
+
+
+def _column_options(columns: Mapping[str, str]) -> str:
+    pairs = (f"{ours}={theirs}" for ours, theirs in columns.items())
+    return " ".join(f"--column {quoted(pair)}" for pair in pairs)
 
 
 def _missing(table: pd.DataFrame) -> list[str]:
@@ -122,7 +158,7 @@ def _choices(table: pd.DataFrame, layout: Layout) -> Column:
     choice = as_labels(table["choice"], lambda words: words.str.lower().map(known).fillna(words))
     if not all(name in table for name in SYSTEMS):
         return choice
-    given, is_known = choice.astype("str"), as_keywords(choice).isin([*Y, ""])
+    given, is_known = choice.astype("str"), as_keywords(choice).isin([*OUTCOMES, ""])
     if is_known.all():
         return choice
     is_a, is_b = (~is_known & (given == table[name].astype("str")) for name in SYSTEMS)
@@ -141,18 +177,18 @@ def _proposal(table: pd.DataFrame, layout: Layout) -> str:
         guesses.pop(name, None)
     lacking = _missing(table.assign(**dict.fromkeys(guesses, "")))
     columns = guesses | dict.fromkeys(lacking, "COLUMN")
-    options = [f"--column {shlex.quote(f'{ours}={theirs}')}" for ours, theirs in columns.items()]
+    options = [_column_options(columns)] if columns else []
     if (name := guesses.get("choice", "choice")) in table:
-        words = set(as_keywords(table[name]).unique()).difference(Y, layout.choices, [""])
+        words = set(as_keywords(table[name]).unique()).difference(OUTCOMES, layout.choices, [""])
         for word in sorted(words) if len(words) <= 7 else []:
             ours = next((o for o, likely in LIKELY_VALUES.items() if word in likely), "")
-            options.append(f"--value {ours or '<a|b|tie>'}={shlex.quote(word)}")
+            options.append(f"--value {ours or '<a|b|tie>'}={quoted(word)}")
     return f"\nIf this is what the file means, add: {' '.join(options)}" if options else ""
 
 
 def _find(table: pd.DataFrame, names: Sequence[str]) -> str | None:
-    spelling = {str(column).casefold(): str(column) for column in table}
-    return next((spelling[name.casefold()] for name in names if name.casefold() in spelling), None)
+    spelling = {column_key(str(column)): str(column) for column in table}
+    return next(filter(None, (spelling.get(column_key(name)) for name in names)), None)
 
 
 def _names(table: pd.DataFrame) -> str:

@@ -1,11 +1,12 @@
 import json
 import shlex
 
+import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
 
-from delvelab.analysis import analyze
+from delvelab.analysis import analyze, rank_systems
 from delvelab.analysis.ratings.layouts import Layout
 from delvelab.analysis.ratings.sources import read_source
 from delvelab.analysis.ratings.texts import with_texts
@@ -121,3 +122,21 @@ def test_texts_are_found_by_prompt_and_system(tmp_path):
 def test_a_faulty_mapping_is_named(layout, message):
     with pytest.raises(UserError, match=message):
         read(votes(), **layout)
+
+
+def test_voters_and_prompts_under_other_names_never_pass_for_independent_votes():
+    rng = np.random.default_rng(1)
+    prompts = rng.integers(8, size=400)
+    votes = pd.DataFrame({"system_a": "x", "system_b": "y", "Prompt ID": prompts})
+    votes["WorkerId"] = rng.integers(20, size=400)
+    votes["choice"] = np.where(rng.random(400) < 0.2 + 0.6 * (prompts % 2), "a", "b")
+    advice = "add: --column participant=WorkerId --column 'item_set=Prompt ID'\nIf not, add: --c"
+    with pytest.raises(UserError, match=advice):
+        analyze(votes)
+    clustered, independent = (
+        analyze(votes, columns={"participant": who, "item_set": what}).ranking["se"][0]
+        for who, what in [("WorkerId", "Prompt ID"), ("", "")]
+    )
+    assert clustered > 3 * independent
+    by_prompt = votes.rename(columns={"Prompt ID": "prompt", "WorkerId": "participant"})
+    assert rank_systems(by_prompt)["se"][0] == pytest.approx(clustered)
