@@ -25,6 +25,8 @@ Origin = Path | str | pd.DataFrame
 RATINGS, PARTICIPANTS, RECORD = "ratings.csv", "participants.csv", "export.record.json"
 # What an export's record says about people who have no rows in it, and about interim reports.
 RECORDED = ("withdrawn", "unlisted", "looks")
+# The column in which pooled ratings name their source.
+POOLED = "pooled"
 
 
 @dataclass(frozen=True)
@@ -136,8 +138,8 @@ def pool(sources: Sequence[Source]) -> Source:
         ids = source.ratings["participant"].cat.rename_categories(prefix.__add__)
         # Without item sets, each item is a set of its own.
         sets = source.ratings.get("item_set", "item " + source.ratings["item"].astype("str"))
-        found = {FOUND: source.ratings.get(FOUND, "text_a" in source.ratings)}
-        tables.append(source.ratings.assign(participant=ids, item_set=sets, pooled=name, **found))
+        added = {POOLED: name, FOUND: source.ratings.get(FOUND, "text_a" in source.ratings)}
+        tables.append(source.ratings.assign(participant=ids, item_set=sets, **added))
         if (listed := source.participants) is not None:
             people.append(listed.assign(participant=prefix + listed["participant"]))
     ratings = pd.concat(tables, ignore_index=True)
@@ -148,7 +150,7 @@ def pool(sources: Sequence[Source]) -> Source:
             differs = known.groupby(ratings[key], observed=True).transform("nunique") > 1
             for column in {key, "item"}:
                 own = ratings[column].astype("str")
-                ratings[column] = as_labels(own.mask(differs, ratings["pooled"] + "/" + own))
+                ratings[column] = as_labels(own.mask(differs, ratings[POOLED] + "/" + own))
     if not any("item_set" in source.ratings for source in sources):
         del ratings["item_set"]
     if "text_a" not in ratings:

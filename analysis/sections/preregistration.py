@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import pandas as pd
 
 from delvelab import __version__
+from delvelab.analysis.ratings.sources import POOLED
 from delvelab.analysis.sections.base import Data, Section
 from delvelab.display.numbers import counted, listed
 from delvelab.display.tables import Table
@@ -79,7 +80,7 @@ def _analysis(plan: Preregistration, data: Data) -> Iterator[Departure]:
         yield "formula", "the main model", options.formula
     if data.judges:
         yield "models as judges", "none", _shown(list(data.judges))
-    if "source" not in data.source.columns and "source" in data.trials:
+    if POOLED in data.trials and POOLED not in data.source.columns:
         yield "data", "this study alone", f"pooled: {data.source.name}"
     if plan.version != __version__:
         yield "delvelab version", plan.version, __version__

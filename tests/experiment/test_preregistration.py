@@ -68,6 +68,15 @@ def test_every_departure_is_listed(cli, planned):
     }
 
 
+def test_pooling_with_other_data_is_a_departure(cli, planned, tmp_path):
+    for seed in 1, 2:
+        cli(
+            "simulate", planned, "--participants", 6, "--seed", seed, "--out", tmp_path / f"w{seed}"
+        )
+    found = analyze([tmp_path / "w1", tmp_path / "w2"]).departures
+    assert ("data", "this study alone", "pooled: w1, w2") in found
+
+
 def test_an_edited_output_of_a_system_is_a_departure(cli, tmp_path):
     rows = [f"{s},Question {n}?,{s} says {n}\n" for s in "xyz" for n in range(5)]
     (tmp_path / "texts.csv").write_text("system,prompt,text\n" + "".join(rows))
