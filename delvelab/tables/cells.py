@@ -1,5 +1,6 @@
 """Numbers and truth values from a table's text cells."""
 
+import math
 from collections.abc import Mapping
 from typing import Literal
 
@@ -25,14 +26,18 @@ def numbers(table: pd.DataFrame, column: str, *, whole: bool = False) -> "pd.Ser
     return _floats(table, column, meanings)
 
 
-def durations(table: pd.DataFrame, column: str) -> "pd.Series[float]":
+def durations(table: pd.DataFrame, column: str, longest: float = math.inf) -> "pd.Series[float]":
     """Return a column of times as floats, NaN where missing.
 
     Times may be large, or measured to three decimals, so `812.125` alone says nothing. Commas
-    between a file's cells imply decimal points. With another separator such a column is refused.
+    between a file's cells imply decimal points. With another separator such a column is refused,
+    unless thousands would make a time longer than the `longest` that is possible.
     """
     is_clear = table.attrs.get("separator", ",") == ","
-    return _floats(table, column, {".": "decimals", ",": "thousands"} if is_clear else {})
+    if is_clear:
+        return _floats(table, column, {".": "decimals", ",": "thousands"})
+    is_too_long = numbers(table, column, whole=True).max() > longest
+    return _floats(table, column, {".": "decimals", ",": "decimals"} if is_too_long else {})
 
 
 def booleans(table: pd.DataFrame, column: str) -> "pd.Series[bool]":

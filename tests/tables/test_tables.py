@@ -185,6 +185,16 @@ def test_three_decimals_in_times_are_never_taken_for_thousands(tmp_path):
         times("n;ms\n1;812.125\n2;950\n")
 
 
+def test_thousands_that_would_make_a_time_too_long_are_decimals(tmp_path):
+    def seconds(content):
+        return durations(read(tmp_path, content, required=["s"]), "s", longest=86_400).tolist()
+
+    assert seconds("n;s\n1;812.125\n2;950\n") == [812.125, 950]
+    assert seconds("n\ts\n1\t812,125\n2\t9,500\n") == [812.125, 9.5]
+    with pytest.raises(UserError, match="could mark thousands or decimals"):
+        seconds("n;s\n1;1.125\n2;950\n")
+
+
 @pytest.mark.parametrize("last_row", ["", "4\n"], ids=["even", "ragged"])
 def test_only_an_unquoted_na_is_missing(tmp_path, last_row):
     (tmp_path / "r.csv").write_text(f'"n","a","b"\n1,NA,NA\n2,"NA","x,NA,y"\n3,NAB,NA\n{last_row}')

@@ -25,6 +25,8 @@ STATUSES = (
     *("REJECTED", "RETURNED", "TIMED-OUT", "SCREENED OUT", "PROCESSING", "UNKNOWN"),
 )
 PAGE_SIZE = 200
+# Prolific times a submission out well within a day.
+LONGEST_S = 24 * 3600
 
 # Demographics are exported for publication. Prolific adds columns over time, so one that could
 # point to a person is known by its name or by what it holds.
@@ -88,7 +90,8 @@ def read_submissions(path: Path | str) -> list[Submission]:
     _refuse_bad_rows(table, statuses, path)
     # Prolific hides the demographics of everyone who was rejected behind the same mark.
     withdrawn = (is_marked & (statuses != "REJECTED")).tolist()
-    seconds = [s if 0 < s < math.inf else None for s in durations(table, SECONDS).tolist()]
+    times = durations(table, SECONDS, LONGEST_S).tolist()
+    seconds = [s if 0 < s < math.inf else None for s in times]
     shown = _demographics(table.assign(**{STATUS: statuses}))
     demographics = [
         {} if has_withdrawn else {n: cell for n, cell in zip(shown, cells, strict=True) if cell}
