@@ -101,15 +101,6 @@ class Results:
         return self.logistic
 
     @property
-    def has_distractors(self) -> bool:
-        return not self.kept["critical"].all()
-
-    @property
-    def glosses(self) -> dict[str, str]:
-        """What texts a and b are said to be."""
-        return {"a": self.data.options.text_a, "b": self.data.options.text_b}
-
-    @property
     def rules_from(self) -> str:
         return self.data.rules_from
 

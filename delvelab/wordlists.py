@@ -8,15 +8,15 @@ import pandas as pd
 from delvelab.errors import UserError
 from delvelab.tables import JSON_LINES, SHEETS, booleans, read_table, read_text
 
-CREDIT = (
-    'Juzek and Ward (2025), Why Does ChatGPT "Delve" So Much?, COLING 2025, Table 2 (CC BY 4.0)'
-)
 _FLAGS = ["significant", "included"]
 TAGGED = r"(.+)_(ADJ|ADP|ADV|AUX|CCONJ|DET|INTJ|NOUN|NUM|PART|PRON|PROPN|PUNCT|SCONJ|SYM|VERB|X)"
 
 
 def default_words() -> pd.DataFrame:
-    """The paper's Table 2, from PubMed: `word, opm_2020, opm_2024, increase_pct`."""
+    """Return `word, opm_2020, opm_2024, increase_pct` in PubMed, for the 21 focal words.
+
+    This is Table 2 of Juzek and Ward (2025), Why Does ChatGPT "Delve" So Much? (CC BY 4.0).
+    """
     return pd.read_csv(Path(__file__).with_name("focal_words.csv"))
 
 

@@ -21,7 +21,7 @@ from delvelab.experiment.storage.schema import items, runs
 from delvelab.files.outputs import Record, atomic_folder, atomic_write
 from delvelab.study.exclusions import excluding_rule
 from delvelab.study.files import PREREGISTRATION, SETTINGS
-from delvelab.study.items import GROUPING, Item, items_table
+from delvelab.study.items import GROUPING, Item, items_table, name_in_ratings
 from delvelab.study.roles import RunKind
 from delvelab.study.scale import Scale, choice_of
 from delvelab.study.settings import StudySettings
@@ -34,8 +34,6 @@ from delvelab.tables import write_csv
 PROLIFIC_COLUMNS = ("participant", "prolific_pid", "study_id", "session_id")
 # The columns of ratings.csv that only some studies have.
 _OPTIONAL = ("strength", "criterion", "arm")
-# `analyze` derives or reads these, so an item's extra column must not pose as one.
-_RESERVED = {*RATING_COLUMNS, "run", "rating", "critical"}
 
 
 @dataclass(frozen=True)
@@ -144,9 +142,8 @@ def _ratings(found: list[Run], shown: dict[int, Item], settings: StudySettings) 
         "arm": settings.arm or (ratings["arm"] != "").any(),
     }
     ratings = ratings.drop(columns=[name for name in _OPTIONAL if not is_used[name]])
-    taken = _RESERVED.union(_OPTIONAL)
     for name, cells in _item_columns(shown).items():
-        ratings[f"item_{name}" if name.lower() in taken else name] = versions.map(cells)
+        ratings[name_in_ratings(name)] = versions.map(cells)
     return ratings
 
 

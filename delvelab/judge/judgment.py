@@ -21,7 +21,7 @@ from delvelab.llm.prompts import Prompts
 from delvelab.llm.scoring.rewards import Text, reward_keys, score_rewards
 from delvelab.llm.scoring.tokens import score_tokens, token_keys
 from delvelab.llm.settings import ModelSettings, split_spec
-from delvelab.study.items import GROUPING, Item
+from delvelab.study.items import GROUPING, Item, name_in_ratings
 from delvelab.study.scale import choice_of
 from delvelab.wordlists import read_words
 
@@ -29,12 +29,7 @@ _NEEDS = {
     "likelihood": "likelihood needs the probability of every token of a text",
     "reward": "reward needs a reward model's score",
 }
-# `analyze` gives these a meaning, so an item's extra column must not pose as one.
-_RESERVED = {
-    *("participant", "choice", "strength", "criterion", "chars", "run", "arm", "left", "position"),
-    *("rt_ms", "passed", "rating", "critical", "score_a", "score_b", "mean_answer"),
-    *("choice_a_left", "choice_b_left"),
-}
+_METHODS_COLUMNS = ("score_a", "score_b", "mean_answer", "choice_a_left", "choice_b_left")
 
 
 @dataclass(frozen=True)
@@ -198,7 +193,7 @@ def _tables(
             | {column: getattr(item, column) for column in grouping}
             | outcome.columns
             | {
-                f"item_{column}" if column.lower() in _RESERVED else column: cell
+                name_in_ratings(column, _METHODS_COLUMNS): cell
                 for column, cell in item.extra_columns.items()
             }
         )

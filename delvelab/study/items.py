@@ -1,6 +1,6 @@
 """items.csv: the pairs of texts, and what can be wrong with them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +16,11 @@ COLUMNS = ("item", "role", "condition", "text_a", "text_b", "correct", "prompt")
 GROUPING = ("item_set", "system_a", "system_b")
 NEEDED = ("item", "role", "text_a", "text_b")
 ANSWERS = {"calibration": ("a", "b"), "language": ("a", "b"), "attention": ("left", "right")}
+# `analyze` gives these a meaning in ratings, so an item's extra column must not pose as one.
+_RESERVED = {
+    *("participant", "choice", "strength", "criterion", "arm", "run", "left", "position"),
+    *("rt_ms", "chars", "passed", "rating", "critical", "y"),
+}
 MAX_ITEMS = 50_000
 MAX_CHARS = 30_000
 
@@ -39,6 +44,12 @@ class Item:
     @property
     def chars(self) -> int:
         return len(self.prompt) + len(self.text_a) + len(self.text_b)
+
+
+def name_in_ratings(extra_column: str, taken: Collection[str] = ()) -> str:
+    """Return the name of an item's extra column in ratings, which may have other `taken` ones."""
+    is_taken = extra_column.lower() in _RESERVED or extra_column.lower() in taken
+    return f"item_{extra_column}" if is_taken else extra_column
 
 
 def read_items(path: Path) -> list[Item]:

@@ -8,7 +8,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
@@ -25,7 +25,7 @@ _IDENTITY = ("role", "condition", *GROUPING, *(f"{name}_digest" for name in _TEX
 _KEYS_AT_ONCE = 5_000
 
 _ITEMS = sa.select(
-    *(items.c[name] for name in ("id", "current", "expected", *_PLAIN_FIELDS)),
+    *(items.c[name] for name in ("id", *_PLAIN_FIELDS)),
     *(
         sa.select(texts.c.text).where(texts.c.digest == items.c[f"{name}_digest"]).label(name)
         for name in _TEXT_FIELDS
@@ -42,24 +42,6 @@ _UPDATE = items.update().where(items.c.id == sa.bindparam("version"))
 _INSERT_TEXT = sa.text(
     "INSERT INTO texts (digest, text) VALUES (:digest, :text) ON CONFLICT (digest) DO NOTHING"
 )
-
-
-@dataclass(frozen=True)
-class StoredItem:
-    """A version of an item. `expected` counts its usable ratings and those still expected."""
-
-    id: int
-    item: Item
-    current: bool
-    expected: int
-
-
-def stored_items(
-    connection: sa.Connection, *conditions: sa.ColumnElement[bool]
-) -> list[StoredItem]:
-    """Return the versions that meet all conditions on the `items` table, oldest first."""
-    rows = connection.execute(_ITEMS.where(*conditions).order_by(items.c.id))
-    return [StoredItem(row.id, _item(row), row.current, row.expected) for row in rows]
 
 
 def items_by_id(connection: sa.Connection, ids: Iterable[int]) -> dict[int, Item]:
@@ -180,7 +162,7 @@ def _row(item: Item) -> Row:
 
 
 def _item(row: sa.Row[Any]) -> Item:
-    return Item(**dict(zip((*_PLAIN_FIELDS, *_TEXT_FIELDS), row[3:], strict=True)))
+    return Item(**dict(zip((*_PLAIN_FIELDS, *_TEXT_FIELDS), row[1:], strict=True)))
 
 
 def _rows(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> Iterator[Row]:

@@ -10,8 +10,8 @@ from delvelab.experiment.folder.sync import open_data
 from delvelab.experiment.recruiters.entry import preview_key
 from delvelab.experiment.runs import moderation, steps
 from delvelab.experiment.simulation.participant import Participant
-from delvelab.experiment.storage.bank import stored_items
 from delvelab.experiment.storage.runs import IDLE_S, find_runs
+from delvelab.experiment.storage.schema import items
 from tests.experiment.sites import Line, Server, acknowledged_sides, crowd_of, stored_sides
 
 pytestmark = pytest.mark.usefixtures("either_database")
@@ -19,8 +19,8 @@ pytestmark = pytest.mark.usefixtures("either_database")
 
 def expected(site):
     with site.database.reading() as connection:
-        versions = stored_items(connection)
-    return +Counter({v.item.item: v.expected for v in versions if v.item.role == "critical"})
+        versions = connection.execute(items.select().where(items.c.role == "critical"))
+        return +Counter({version.item: version.expected for version in versions})
 
 
 def usable(site):

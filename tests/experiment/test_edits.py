@@ -6,7 +6,7 @@ import pytest
 
 from delvelab.errors import UserError
 from delvelab.experiment import create_app, init_study
-from delvelab.experiment.storage.bank import stored_items
+from delvelab.experiment.runs.balance import item_counts
 from delvelab.study.timing import SteadyClock
 from tests.experiment.sites import edit_items, write_outputs
 
@@ -67,7 +67,7 @@ def test_an_edited_text_has_one_name_everywhere_and_for_good(site, open_site):
     edit_items(site.folder, edit)
     site = open_site()
     with site.database.reading() as connection:
-        on_dashboard = {stored.item.item for stored in stored_items(connection) if stored.current}
+        on_dashboard = {count.item for count in item_counts(connection, 0) if count.current}
     assert on_dashboard == set(site.export().items.item) > {"c01~2"}
     (site.folder / "items.csv").write_bytes(original)
     assert "c01" in set(open_site().export().items.item)

@@ -38,7 +38,7 @@ class Entry(NamedTuple):
     version: int = 1
 
 
-def key_of(name: str) -> int:
+def name_key(name: str) -> int:
     """Return a key for what has no PMID: negative, so that it can never equal one."""
     digest = hashlib.blake2b(name.encode(errors="surrogateescape"), digest_size=8).digest()
     return -1 - (int.from_bytes(digest) >> 1)
@@ -47,7 +47,7 @@ def key_of(name: str) -> int:
 def accession_key(text: str) -> int:
     """Return the key of the first Web of Science or Scopus record number in `text`, or 0."""
     found = _ACCESSION.search(text)
-    return key_of(found[0]) if found else 0
+    return name_key(found[0]) if found else 0
 
 
 def year_in(date: str) -> int | None:

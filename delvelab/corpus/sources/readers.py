@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from delvelab.corpus.sources.bibliographies import ris_entries, scopus_entries, wos_entries
-from delvelab.corpus.sources.entries import Entry, accession_key, key_of
+from delvelab.corpus.sources.entries import Entry, accession_key, name_key
 from delvelab.corpus.sources.formats import Kind, opened
 from delvelab.corpus.sources.ice import ice_text
 from delvelab.corpus.sources.medline import abstract_entries, medline_entries
@@ -60,7 +60,7 @@ def document(path: Path, kind: Kind, name: str, identity: str) -> Entry:
     text = _decoded(data, path, is_whole=True)
     if kind == "ice":
         text = ice_text(text)
-    return Entry(name, None, text.strip(), key_of(identity))
+    return Entry(name, None, text.strip(), name_key(identity))
 
 
 def _pieces(path: Path, start: bytes | None) -> Iterator[tuple[bytes, int, bool]]:
@@ -151,7 +151,7 @@ def _from_frame(table: pd.DataFrame, path: Path) -> Iterator[Entry]:
     texts, name = as_texts(table, path), path.name
     # Only a database's own record numbers say that two rows are one document.
     if is_arxiv(table):
-        keys = [key_of(given) if given else 0 for given in texts["id"].tolist()]
+        keys = [name_key(given) if given else 0 for given in texts["id"].tolist()]
     elif "text" not in table and (numbered := table.columns.intersection(ACCESSIONS)).size:
         keys = list(map(accession_key, table[numbered[0]].tolist()))
     else:
