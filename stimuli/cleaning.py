@@ -5,6 +5,8 @@ import unicodedata
 
 from markdown_it import MarkdownIt
 
+from delvelab.words.remarks import PREAMBLE, SIGN_OFF
+
 _MARKDOWN = MarkdownIt("commonmark").disable(["code", "html_block", "html_inline", "escape"])
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 # Markdown would read the stars of "A* and B*", "2*3*4" or "$x^*$" as emphasis.
@@ -14,37 +16,15 @@ _OPENING_LABEL = re.compile(
     r"(?i)\A[\"“]?(?:(?:revised|rewritten|final|new|\d+-word) )*(?:abstract|text|summary|version)"
     r"(?: \([^)]*\))?(?:\s*:|\s+[–—-]\s|\Z)\s*"
 )
-# Real texts also open with "Here is" or "Of course", so a preamble must speak of the task.
-_HANDING_OVER = (
-    r"(?:here(?:['’]s| is)|below is|the following is|i(?:['’]ve| have) (?:re|written)\w*)\b"
-    r"(?:(?: [\w'’,-]+){0,6}? (?:abstract|version|text|rewrite|revision|attempt|summary)\b"
-    r"(?:[^:.!]{0,200}(?::|\Z)|[.!]|[^:.!]{0,200}\b(?:you|words?|paper)\b[^:.!]{0,200}[.!])"
-    r"|[^:.!]{0,200}:\Z)|here (?:it is|you go)[:.!]"
-)
-_PREAMBLE = re.compile(
-    r"(?i)\A(?:(?:sure|certainly|of course|absolutely|okay|ok)(?: thing)?"
-    rf"(?:!|[,.]\s*(?=\Z|{_HANDING_OVER}))\s*)?(?:(?:{_HANDING_OVER})\s*)?"
-)
 _TITLE = re.compile(r"(?i)\A[\"“]?(?:title|authors?|affiliations?)\s*:")
 _ABSTRACT_LABEL = re.compile(r"\bAbstract\s*:\s*")
-_THE_WORDS = (
-    r"(?:(?:all|any|each|none) (?:of )?)?(?:the|those|these|your) "
-    r"(?:\w+ )?(?:(?:key)?words?|terms)"
-    r"(?=[.:,]| ['\"‘“]| (?:you|as|such as|listed|provided|specified|requested|given)\b)"
-)
 _AFTERWORD = re.compile(
     r"(?:\A|(?<=[.!?\"”)] ))[(\[]?(?:(?i:key ?words?(?: \w+)?|index terms|word count"
     r"|references|acknowledge?ments?)\s*(?::|\Z)"
     r"|(?i:notes?): (?=I\b|.{0,200}\b"
     r"(?:(?:[Tt]he|[Tt]his) abstract|\d+.words?|word (?:count|limit)))"
-    r"|(?:(?i:exactly|about|approximately) )?\d+ words[.)\]]*\Z"
-    r"|(?:Please l|L)et me know|I hope (?:this|that) (?:helps|meets|works|is what|abstract)"
-    r"|Would you like (?:me|any|a \w+ version)|Feel free to (?:ask|let|adjust|edit|modify|revise)"
-    r"|I(?:['’]ve| have)? (?:used|included|incorporated|avoided|replaced|removed|kept) "
-    rf"(?:using )?(?:{_THE_WORDS}|['\"‘“]\w+[,.]?['\"’”](?:,| and| with| ['\"‘“])"
-    r"|.{0,99}as requested)"
-    r"|(?:This|The) (?:revised|rewritten) abstract\b)"
-    r"|\AThis (?:revised|rewritten) (?:version|text) (?!of\b)"
+    r"|(?:(?i:exactly|about|approximately) )?\d+ words[.)\]]*\Z)"
+    f"|{SIGN_OFF.pattern}"
 )
 _SECTIONS = (
     r"(?i:background|introduction|objectives?|aims?|purpose|methods?|methodology|results|findings"
@@ -117,7 +97,7 @@ def _rejoined(lines: list[str]) -> list[str]:
 
 
 def _after_the_opening(line: str) -> str:
-    line = _PREAMBLE.sub("", line)
+    line = PREAMBLE.sub("", line)
     if _TITLE.match(line):
         label = _ABSTRACT_LABEL.search(line)
         return line[label.end() :] if label else ""

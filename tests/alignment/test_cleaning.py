@@ -4,6 +4,7 @@ from hypothesis import given, strategies as st
 
 from delvelab.alignment import clean
 from delvelab.alignment.inputs.cleaning import REFUSED
+from delvelab.texts import read_texts
 
 
 def cleaned(text, reply=False):
@@ -89,3 +90,21 @@ def test_every_subsequence_is_accepted(marked):
     kept, log = cleaned(" ".join(word for word, _ in marked), reply)
     assert kept == reply
     assert len(" ".join(log["text"]).split()) == sum(not keep for _, keep in marked)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Your response is clear. Here's a refined version with some edits:\n\nCells divide.",
+        "Sure, here is the continuation: Cells divide. I hope this helps.",
+        "Cells divide.\n\nI made a few minor changes for clarity:\n- Added a verb.",
+    ],
+)
+def test_an_assistants_remarks_are_deleted(reply):
+    text, log = cleaned(reply)
+    assert text == "Cells divide." and "remark" in set(log["rule"])
+
+
+def test_no_real_abstract_loses_a_remark(reference):
+    _, log = clean(read_texts(reference / "abstracts/conferences.jsonl.gz"))
+    assert "remark" not in set(log["rule"])

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 
 import pandas as pd
 
+from delvelab.words.remarks import PREAMBLE, SIGN_OFF
+
 LOG = {"id": "str", "rule": "str", "characters": "int64", "text": "str"}
 REFUSED = "model's reply refused"
 
@@ -29,6 +31,7 @@ def clean(
 
     Rules cut from a heading "Introduction" on and collapse white space. Then `rewrite`, if given,
     proposes a cleaner version of each text, which is taken only if it merely leaves words out.
+    Last, a rule deletes any assistant's preamble and sign-off that are left.
     """
     ids, cleaned = texts["id"].tolist(), texts["text"].tolist()
     log: list[tuple[str, str, int, str]] = []
@@ -52,6 +55,11 @@ def clean(
                 continue
             log += [(ids[at], "model", end - start, cleaned[at][start:end]) for start, end in spans]
             cleaned[at] = _without(cleaned[at], spans)
+    for at, (name, text) in enumerate(zip(ids, cleaned, strict=True)):
+        start = preamble.end() if (preamble := PREAMBLE.match(text)) else 0
+        end = sign_off.start() if (sign_off := SIGN_OFF.search(text, start)) else len(text)
+        log += [(name, "remark", len(cut), cut) for cut in (text[:start], text[end:]) if cut]
+        cleaned[at] = text[start:end].rstrip()
     return texts.assign(text=cleaned), deletion_log(log)
 
 

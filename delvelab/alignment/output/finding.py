@@ -20,8 +20,10 @@ def finding(alignment: Alignment) -> str:
     if found.empty:
         prompts = counted(int(alignment.prompts["kept"].max()), "prompt")
         others = f"people and {bases}" if has_base else "people"
+        tests = alignment.words.loc[alignment.words["content"], "q"]
         return (
-            f"No word stands out. Over {prompts}, wherever {model} used a content word more often "
+            f"No word stands out. Over {prompts}, {tests.count():,} of {len(tests):,} content "
+            f"words were frequent enough to test. Wherever {model} used one of those more often "
             f"than {others}, the gap is no more than chance."
         )
     top, *others_found = found["word"].head(_NAMED)

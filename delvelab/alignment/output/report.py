@@ -37,7 +37,7 @@ def report(alignment: Alignment) -> str:
     content = words[words["content"]]
     top = found.head(TOP) if len(found) else content.head(10)
     listed = {
-        "top": ("Overused words" if len(found) else "The highest scores, all within chance", top),
+        "top": ("Overused words" if len(found) else "The highest scores, none significant", top),
         "other": ("Function words, names, numbers and punctuation", words[~words["content"]][:10]),
         "underused": (
             "Content words that the instruct model used less than people (not tested)",

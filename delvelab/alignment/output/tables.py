@@ -1,7 +1,6 @@
 """The tables of an alignment run, formatted once for the terminal and the report."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from math import inf
 from typing import Any
 
@@ -10,7 +9,7 @@ import pandas as pd
 from delvelab.alignment.pipeline import Alignment
 from delvelab.alignment.scores.validation import Validation
 from delvelab.alignment.scores.words import leading_score
-from delvelab.display.numbers import decimal, p_cell, percent, span
+from delvelab.display.numbers import decimal, p_cell, percent, span, two_places
 from delvelab.display.tables import Table
 
 MAX_LISTED = 50
@@ -77,7 +76,7 @@ def validation_tables(checks: Validation) -> dict[str, Table]:
         "window": ("window", str),
         "seed": ("seed", str),
         "prompts": ("prompts", _count),
-        "spearman": ("rank correlation", partial(decimal, places=2)),
+        "spearman": ("rank correlation", two_places),
         "top_shared": ("top kept", percent),
         **_SCORES,
     }
