@@ -86,6 +86,8 @@ def analyze(
     screening = screen(trials, rules)
     if not (text_a or text_b) and (trials["condition"] == FOCAL_CONDITION).any():
         text_a, text_b = "with focal words", "without focal words"
+    elif not (text_a or text_b) and "synonym" in trials:
+        text_a, text_b = "with the focal word", "with its synonym"
     elif not (text_a or text_b) and "system_a" in trials:
         names = [trials.loc[trials["critical"] == 1, side].unique() for side in SYSTEMS]
         text_a, text_b = (f"by {own[0]}" if len(own) == 1 else "" for own in names)
@@ -169,6 +171,12 @@ def _check_options(data: Data) -> None:
             "These ratings compare systems, which --formula cannot express. Use --control for a "
             "covariate, or `delvelab fit` for a model of your own."
         )
+    for name, table in data.judges.items():
+        if len(criteria_of(table, None)) > 1 and len(criteria_of(data.trials, None)) <= 1:
+            raise UserError(
+                f"The judge {name} answered several questions, and the people one. Have it rate "
+                "this study: delvelab judge EXPORT."
+            )
     if data.options.words and not data.has_texts:
         raise UserError("--words needs the rated texts. Name the file that holds them: --texts.")
     reads_texts = data.options.words or {"length", "markdown"} & set(data.options.controls)
@@ -198,6 +206,8 @@ def _judges(sources: list[Source], text_files: list[Path]) -> dict[str, pd.DataF
             name = source.name if judge == UNKNOWN else judge
             name = f"{name} ({source.name})" if name in judges else name
             judges[name] = chosen(table, table["participant"] == judge)
+            if source.settings and "choice_a_left" in table:
+                judges[name].attrs["questions"] = [c.question for c in source.settings.criteria]
     return judges
 
 
@@ -217,6 +227,8 @@ def _rules(
         base, origin = settings.exclusions, "study.toml"
     elif "system_a" in trials:
         base, origin = NO_RULES, "none for votes that come without a study.toml"
+    elif _is_short_survey(trials):
+        base, origin = Exclusions(min_trials=0), "the defaults for a short survey"
     else:
         base, origin = Exclusions(), "the defaults"
     changes = {name: value for name, value in given.items() if value is not None}
@@ -226,6 +238,16 @@ def _rules(
         problem = error.errors()[0]
         raise UserError(f"{problem['loc'][0]}: {problem['msg']}.") from error
     return rules, f"{origin}, with {' and '.join(changes)} as given" if changes else origin
+
+
+def _is_short_survey(trials: pd.DataFrame) -> bool:
+    """Whether there are no checks, and most people have fewer trials than the default asks for.
+
+    That default is half of the paper's design. Here it would keep only the unusual raters.
+    """
+    answers = trials.drop_duplicates(["participant", "item"]) if "criterion" in trials else trials
+    usual = answers.groupby("participant", observed=True).size().median()
+    return bool(trials["role"].isin(RATED).all() and usual < Exclusions().min_trials)
 
 
 def _people(participants: pd.DataFrame | None) -> pd.DataFrame:

@@ -143,7 +143,8 @@ class Results:
         said: dict[str, list[str]] = {}
         for part in self.parts:
             if part.section.headline:
-                said.setdefault(part.criterion, []).append(part.section.headline)
+                own = said.setdefault(part.criterion, [])
+                own.insert(0 if part.section.leads else len(own), part.section.headline)
         return [f"{name}: " * bool(name) + " ".join(parts) for name, parts in said.items()]
 
     @property

@@ -63,7 +63,7 @@ def _plain_list(path: Path) -> list[str] | None:
     top = rows[:10] if " " in rows[0][0] else rows[:1]  # A title may stand above a header.
     has_header = any(cell.lower() == "word" for row in top for cell in row)
     has_figures = any(re.fullmatch(r"[-+]?\d[\d.]*", cell) for row in rows for cell in row[1:])
-    is_one_line = len(rows) == 1 and len(rows[0]) > 1
+    is_one_line = len(rows) == 1 and len(rows[0]) > 1 and rows[0][0].lower() != "word"
     if (has_header or has_figures) and not is_one_line:
         return None
     return [cell for row in rows for cell in row]

@@ -183,8 +183,11 @@ def simulate(
     )
     used = {"inattentive": inattentive, "rushing": rushing, "seed": seed}
     write_export(export, out, Record("simulate", study_files(study), used))
+    has_systems = "system_a" in export.ratings
     if planted := [f"{name} {points:+.3g}" for name, points in export.details["effects"].items()]:
-        click.echo(f"Planted, in percentage points: {', '.join(planted)}.")
+        lead = export.details["effect"]
+        beside = f"{lead:+.3g} for text a, and on top of that " if lead and not has_systems else ""
+        click.echo(f"Planted, in percentage points: {beside}{', '.join(planted)}.")
     _exported(export, out)
 
 
@@ -234,7 +237,8 @@ def _exported(data: "Export", out: Path, *others: Path) -> None:
     runs = counted(len(data.participants), f"{data.kind} run")
     click.echo(f"{counted(len(data.ratings), 'answer')} from {runs}.")
     analyze = f"delvelab analyze {quoted(out)} --out results"
-    done([out, *others], analyze if len(data.ratings) else "wait for answers, or try --run preview")
+    waiting = "wait for answers" + (", or try --run preview" if data.kind == "real" else "")
+    done([out, *others], analyze if len(data.ratings) else waiting)
 
 
 @click.command()

@@ -66,7 +66,9 @@ def balance_summary(balance: pd.DataFrame) -> pd.DataFrame:
     """Per condition and measure: the means of a and b, and the mean, sd and largest gap."""
     rows = []
     for condition, pairs in balance.groupby("condition", sort=False):
-        for name in (name for name in ("score", *MEASURES) if f"{name}_a" in pairs):
+        # Matched pairs differ in score, and hold none of the words that were to be avoided.
+        left_out = "focal_words" if "score_a" in pairs else "score"
+        for name in (name for name in ("score", *MEASURES) if name != left_out):
             a, b = pairs[f"{name}_a"], pairs[f"{name}_b"]
             gaps = a - b
             figures = [a.mean(), b.mean(), gaps.mean(), gaps.std(), gaps.abs().max()]

@@ -9,6 +9,7 @@ from delvelab.stimuli.balance import balance_summary, balance_table
 from delvelab.stimuli.review.verdicts import Review
 from delvelab.stimuli.rules import Rules, length
 from delvelab.study.items import NEEDED, Item, items_table
+from delvelab.words.inflection import stem_of
 
 DISTRACTORS = 30
 CARRIED = ["source", "model", "score_a", "score_b", "word", "synonym", "edited"]
@@ -78,8 +79,8 @@ def _spread(pairs: pd.DataFrame, rules: Rules) -> pd.DataFrame:
     """Order swapped pairs so that the first ones cover as many words and sources as they can."""
     # Where text b has no focal word left, the pair also shows the effect of having any.
     pairs = pairs.iloc[pairs["text_b"].map(rules.focal_in).map(len).argsort(kind="stable")]
-    for column in ("source", "word"):
-        pairs = pairs.iloc[pairs.groupby(column).cumcount().argsort(kind="stable")]
+    for groups in (pairs["source"], pairs["word"].map(stem_of)):
+        pairs = pairs.iloc[pairs.groupby(groups).cumcount().argsort(kind="stable")]
     return pairs
 
 

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Literal
 
 from delvelab.stimuli.cleaning import is_finished
-from delvelab.stimuli.inflection import forms
 from delvelab.stimuli.swapping import replacement_of
+from delvelab.words.inflection import forms
 from delvelab.words.search import Match, find_words
 from delvelab.words.sentences import sentences
 

@@ -2,7 +2,7 @@
 
 import re
 
-from delvelab.stimuli.inflection import PARTICLES, article_for, ending_of, inflect
+from delvelab.words.inflection import PARTICLES, article_for, ending_of, inflect
 from delvelab.words.search import Match, find_words
 
 _ARTICLE = re.compile(r"(?i)(?<![\w'’-])(an?)(\s+[\"'“‘(*_]*)\Z")

@@ -14,7 +14,7 @@ from delvelab.tagging import PIPELINE, tag
 from delvelab.wordlists import TAGGED
 from delvelab.words.tokenizers import Tokenizer, tokenize
 
-PERCENTAGES = ("increase_pct", "change (%)")
+PERCENTAGES = ("overuse_pct", "increase_pct", "change (%)")
 USUAL_COLUMNS = ("weight", "tps", *PERCENTAGES, "las_instruct")
 HEAVIEST = 5
 
@@ -54,6 +54,11 @@ class Weights:
         return pd.DataFrame({"score": scores.round(9), "heaviest": map(" ".join, named)})
 
 
+def is_focal_list(path: Path) -> bool:
+    """Say whether a table of weights is the one that `focal select` writes."""
+    return "overuse_pct" in read_table(path, ["word"], ["overuse_pct"])
+
+
 def read_weights(
     path: Path | str,
     column: str | None = None,
@@ -63,12 +68,15 @@ def read_weights(
 ) -> Weights:
     """Read weights from a table with a `word` column, holding words or `lemma_UPOS`.
 
-    Without `column`, the first of `weight`, `tps`, `increase_pct`, `change (%)` and `las_instruct`
-    that is filled in is used. A percentage is divided by 1000. It and `tps` count only above 0;
-    any other column counts as it stands. Where there is a `significant` column, other rows weigh 0.
+    Without `column`, the first of `weight`, `tps`, `overuse_pct`, `increase_pct`, `change (%)` and
+    `las_instruct` that is filled in is used. A percentage is divided by 1000. It and `tps` count
+    only above 0; any other column counts as it stands. Where there is a `significant` column,
+    other rows weigh 0.
     """
     usual = [name for name in USUAL_COLUMNS if name != (column or "").lower()]
     table = read_table(path, ["word", *([column] if column else [])], [*usual, "significant"])
+    if table.empty:
+        raise UserError(f"{path}: this holds no words.")
     # Without a base model, `align` leaves tps empty.
     filled = [name for name in USUAL_COLUMNS if name in table and (table[name] != "").any()]
     column = column or next(iter(filled), None)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from delvelab.cli.console import done, quoted
+from delvelab.cli.console import done, print_notes, quoted
 from delvelab.cli.options import EXISTING, FOLDER, LEVEL
 from delvelab.errors import UserError
 
@@ -146,6 +146,5 @@ def _print(results: "Results") -> None:
             click.secho(f"Criterion: {criterion}\n", bold=True)
         for block in shown(list(part.section.terminal)):
             click.echo(f"{block}\n".replace("−", "-"))
-    for note in results.notes:
-        click.echo(f"Note: {note}")
+    print_notes(results.notes)
     click.secho(results.marker + "\n".join(results.headlines) + "\n", bold=True)

@@ -198,6 +198,11 @@ def _assumptions(
             "former. A pilot gives a better figure.",
         )
         design = replace(design, minutes=design.text_minutes)
+    elif design.text_minutes and design.text_minutes < design.minutes / 2:
+        notes += (
+            f"Costs are for the {design.minutes:g} minutes in study.toml. By the lengths of its "
+            f"texts, your design takes only {design.text_minutes}.",
+        )
     return design, found.preference if found else usual_preference(design), notes, inputs
 
 

@@ -29,8 +29,8 @@ def check_separation(model: Model, point: Point) -> None:
     for group, sd in zip(groups, np.linalg.norm(point.cholesky, axis=1), strict=True):
         if model.family.has_odds and sd > _SEPARATED_SD:
             raise FitFailed(
-                f"Separation: within one {group.name}, {model.outcome_name} is almost "
-                "perfectly predictable, so that variance has no usable estimate."
+                f"Separation: rows of the same {group.name} nearly always have the same "
+                f"{model.outcome_name}, so the variance by {group.name} has no usable estimate."
             )
 
 

@@ -39,12 +39,16 @@ class _Formula:
         return sqrt(self.by_items + self.by_participant / kept)
 
 
-def ceiling(design: Design, preference: Preference) -> float:
-    """Return the power with endless participants, when only the sampling of items is left."""
+def ceiling(design: Design, preference: Preference, seen: Sequence[Power] = ()) -> float:
+    """Return the power with endless participants, when only the sampling of items is left.
+
+    `seen` is as for `participants_for`.
+    """
     formula = _formula(design, preference)
     # Far out, the noncentral t loses its precision, and the power is 1 anyway.
-    t = min(formula.effect / formula.se(inf) if formula.by_items else inf, 30)
-    return 1 - float(np.nan_to_num(nctdtr(formula.df, t, formula.critical_t)))
+    t = min(_apparent_effect(formula, seen) / formula.se(inf) if formula.by_items else inf, 30)
+    below, above = np.nan_to_num(nctdtr(formula.df, t, [-formula.critical_t, formula.critical_t]))
+    return float(1 - above + below)
 
 
 def participants_for(

@@ -113,9 +113,8 @@ def analyze_power(
                 design, preference, target, simulations, cheapest, runs, simulate
             )
     points = tuple({run.design: run for run in runs}.values())
-    return PowerAnalysis(
-        preference, target, planned, null, points, smallest, ceiling(design, preference), best
-    )
+    limit = ceiling(design, preference, [run for run in points if run.design.items == design.items])
+    return PowerAnalysis(preference, target, planned, null, points, smallest, limit, best)
 
 
 def _with_more_items(design: Design) -> Design | None:
@@ -161,16 +160,17 @@ def _notes(analysis: PowerAnalysis) -> Iterator[str]:
     elif not smallest or smallest.design.items != design.items:
         if analysis.ceiling < target:
             yield (
-                f"More participants cannot help: there are too few items. With {design.items} "
-                f"{design.item_name}, power levels off near {analysis.ceiling:.0%}, because "
-                "the items themselves are a sample."
+                "More participants cannot help: there are too few items for an effect of "
+                f"{analysis.preference.effect:.3g} points. With {design.items} {design.item_name}, "
+                f"power levels off near {analysis.ceiling:.0%}, because the items themselves are "
+                "a sample."
             )
         else:
             yield (
                 f"With {design.items} {design.item_name}, {target:.0%} power would take more than "
                 f"{most_suggested(design):,} participants."
             )
-    if smallest and not analysis.cheapest and (more := _with_more_items(smallest.design)):
+    elif not analysis.cheapest and (more := _with_more_items(smallest.design)):
         needed = participants_for(target, more, analysis.preference)
         if needed < 0.75 * smallest.design.participants:
             yield (

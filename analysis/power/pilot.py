@@ -65,7 +65,7 @@ def _pilot(results: dict[str, Any], ratings: pd.DataFrame | None, path: Path) ->
         raise UserError(f"{path}: the pilot has no ratings left after its exclusions.")
     preference, notes = _preference(results, ratings, path)
     if results["notice"]:
-        notes.append(f"About the pilot: {results['notice']}")
+        notes.append(f"The pilot holds {results['run']} runs, which are not real people's.")
 
     design = read_design(path) if (path / SETTINGS).is_file() else _design_seen(results, ratings)
     kept, too_fast = results["ratings_kept"], results["exclusions"]["too_fast"]

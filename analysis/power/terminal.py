@@ -8,7 +8,8 @@ import click
 from delvelab.analysis.power.curve import PowerAnalysis
 from delvelab.analysis.power.design import Design
 from delvelab.analysis.power.simulation import Power
-from delvelab.cli.console import print_table
+from delvelab.cli.console import print_notes, print_table
+from delvelab.display.numbers import percent, span
 from delvelab.study.simulated import Preference
 
 
@@ -55,8 +56,7 @@ def print_power(analysis: PowerAnalysis, notes: list[str]) -> None:
     if analysis.cheapest:
         _print_cheapest(smallest or planned, analysis.cheapest, design)
     fee = f"include a fee of {design.fee:.0%}" if design.fee else "are pay alone; --fee adds a fee"
-    for note in [*notes, f"Costs {fee}."]:
-        click.echo(f"Note: {note}")
+    print_notes([*notes, f"Costs {fee}."])
 
 
 def next_step(analysis: PowerAnalysis) -> str:
@@ -67,7 +67,7 @@ def next_step(analysis: PowerAnalysis) -> str:
         return "run again with the smallest --effect that would matter"
     design = analysis.smallest.design
     has_items = design.items == analysis.planned.design.items
-    first = "" if has_items else "add the items that the smallest design needs, "
+    first = "" if has_items else f"add the {design.item_name} that the smallest design needs, "
     return (
         f"{first}set max_participants in study.toml to {design.participants} or more, "
         "or look for a cheaper design with --cheapest"
@@ -80,7 +80,8 @@ def _effect(design: Design, preference: Preference) -> str:
         return f"a difference of {effect:.3g} points"
     subject = "one system chosen over the other" if design.systems else "text a chosen"
     overall = 50 * tanh(preference.flattening * atanh(effect / 50))
-    averaged = f"; about {50 + overall:.0f}% over all" if abs(effect - overall) >= 1 else ""
+    is_flattened = abs(effect - overall) >= 1
+    averaged = f"; {50 + overall:.0f}% averaged over items and people" if is_flattened else ""
     return f"{subject} {50 + effect:.1f}% of the time (an effect of {effect:.3g} points{averaged})"
 
 
@@ -88,8 +89,8 @@ def _row(run: Power) -> list[str]:
     design = run.design
     return [
         *(f"{count:,}" for count in (design.items, design.participants, design.kept)),
-        f"{run.power:.1%}",
-        "{:.1%} to {:.1%}".format(*run.interval),
+        percent(run.power),
+        span(*run.interval, percent),
         f"{run.simulations:,}",
         f"{design.cost:,.2f}",
     ]
@@ -99,24 +100,32 @@ def _described(run: Power) -> str:
     design = run.design
     distractors = f" and {design.distractors} distractors" if design.distractors else ""
     return (
-        f"{design.participants:,} participants, {design.items} {design.item_name}{distractors}; "
+        f"{design.participants:,} participants, {_bank(design)}{distractors}; "
         f"power {_share(run)}, cost {design.cost:,.2f}"
     )
 
 
+def _bank(design: Design) -> str:
+    sets = f" in {len(design.sets)} item sets" if design.sets else ""
+    return f"{design.items} {design.item_name}{sets}"
+
+
 def _share(run: Power) -> str:
-    return "{:.1%} ({:.1%} to {:.1%})".format(run.power, *run.interval)
+    return f"{percent(run.power)} ({span(*run.interval, percent)})"
 
 
 def _print_cheapest(theirs: Power, cheapest: Power, planned: Design) -> None:
     columns = [_column(theirs), _column(cheapest)]
     click.echo()
-    print_table(
-        ["", "your design", "cheapest"],
-        [[name, *(column[name] for column in columns)] for name in columns[0]],
-    )
-    if theirs.design.cost:
-        click.echo(f"The cheapest costs {cheapest.design.cost / theirs.design.cost:.0%} of yours.")
+    if columns[0] == columns[1]:
+        click.echo("That smallest design is also the cheapest.")
+    else:
+        print_table(
+            ["", "your design", "cheapest"],
+            [[name, *(column[name] for column in columns)] for name in columns[0]],
+        )
+        if cost := theirs.design.cost:
+            click.echo(f"The cheapest costs {cheapest.design.cost / cost:.0%} of yours.")
     click.echo("To use it:")
     for change in _changes(planned, cheapest.design):
         click.echo(f"  {change}")
@@ -141,7 +150,7 @@ def _column(run: Power) -> dict[str, object]:
 def _changes(old: Design, new: Design) -> Iterator[str]:
     if new.items != old.items:
         file = "outputs.csv" if new.item_name == "prompts" else "items.csv"
-        yield f"in {file}, have {new.items} {new.item_name} (now {old.items})"
+        yield f"in {file}, have {_bank(new)} (now {old.items})"
     if new.distractors > old.distractors:
         yield f"in items.csv, have {new.distractors} distractors (now {old.distractors})"
     yield f"in study.toml, max_participants = {new.participants}"

@@ -59,7 +59,8 @@ class Comparison:
     `ranking`: per `system`, the model's `score`, `se`, `low` and `high`, the same with the prefix
     `people_`, and their `difference` with `p` and `q`. Any other has `preference`, the primary
     test. `length` is the slope of the length control. `position` is the model's log-odds of
-    choosing the text shown first, and `people_position` the people's.
+    choosing the text shown first, and `people_position` the people's. `ties` is the share of the
+    model's verdicts that are ties.
     """
 
     items: int
@@ -71,6 +72,7 @@ class Comparison:
     length: Both | None
     position: Estimate | None
     people_position: Estimate | None
+    ties: float
 
     @property
     def spearman(self) -> float:
@@ -87,9 +89,10 @@ def compare_judge(
     baseline: Baseline = "distractors",
     controls: Sequence[str] = (),
 ) -> Comparison:
-    """Compare the ratings of a model, `judge`, with those of `people`, matching them by `item`.
+    """Compare the ratings of a model, `judge`, with those of `people`, on the same items.
 
-    `baseline` and `controls` are as for `estimate_preference`.
+    Items are matched by their texts where both tables have them, and else by `item`. `baseline`
+    and `controls` are as for `estimate_preference`.
     """
     people, judge, model = _matched(people, judge)
     verdicts = pd.Series(outcomes(model) - 0.5).groupby(model["item"].to_numpy()).sum()
@@ -97,16 +100,19 @@ def compare_judge(
     answer = np.sign(outcomes(people) - 0.5) * np.where(_is_turned(people, model), -1, 1)
     decisive = (verdict != 0) & (answer != 0)
     preference = ranking = length = None
-    if "system_a" in people:
+    # A model that ties every pair has no preferences, and their intervals would have no width.
+    has_preferences = bool(verdicts.any())
+    critical = [level != DISTRACTOR for level in condition_codes(people)[1]]
+    if has_preferences and "system_a" in people:
         ranking = _rankings(people, model, controls)
-    elif any(critical := [level != DISTRACTOR for level in condition_codes(people)[1]]):
+    elif has_preferences and any(critical):
         weights = primary_weights(critical, baseline == "distractors")
         preference = Both(
             estimate_preference(people, baseline, controls),
             estimate_preference(model, baseline, controls),
             _fit_both(people, model, controls)[0].test(np.append(-weights, weights)),
         )
-    if has_lengths(people):
+    if has_preferences and has_lengths(people):
         fit, _ = _fit_both(people, model, ["length"])
         of_people, of_model = np.eye(len(fit.coefficients))[-2:]
         length = Both(fit.test(of_people), fit.test(of_model), fit.test(of_model - of_people))
@@ -122,6 +128,7 @@ def compare_judge(
         length=length,
         position=position_bias(judge),
         people_position=position_bias(people),
+        ties=float((verdicts == 0).mean()),
     )
 
 
@@ -162,6 +169,8 @@ def _matched(people: pd.DataFrame, judge: pd.DataFrame) -> tuple[pd.DataFrame, .
         table = matches(table).ratings if "system_a" in table else answered(table)[0]
         tables.append(table.assign(item=table["item"].astype("str")))
     people, judge = tables
+    if all("text_a" in table for table in tables):
+        judge = _named_by_texts(judge, people)
     if not (shared := judge["item"].isin(people["item"])).any():
         raise UserError(
             f"The model rated none of the people's items: its first is {judge['item'].iloc[0]!r}, "
@@ -173,6 +182,37 @@ def _matched(people: pd.DataFrame, judge: pd.DataFrame) -> tuple[pd.DataFrame, .
     y = np.where(_is_turned(judge, model), 1 - y, y)
     model = model.assign(choice=CHOICES[(2 * y).astype(int)], participant="model")
     return people, judge, model
+
+
+def _named_by_texts(judge: pd.DataFrame, people: pd.DataFrame) -> pd.DataFrame:
+    """Return the judge's ratings of the texts that the people saw, under the people's names.
+
+    Names alone could mislead: a study of systems numbers its prompts in the order of its table.
+    """
+    theirs, its = _texts_by_item(people, judge), _texts_by_item(judge, people)
+    name_of = {texts: item for item, texts in theirs.items() if texts}
+
+    def name(item: str) -> str | None:
+        is_same = item in theirs and (theirs[item] == its[item] or not (theirs[item] and its[item]))
+        return item if is_same else name_of.get(its[item])
+
+    renamed = judge.assign(item=judge["item"].map({item: name(item) for item in its}))
+    if renamed["item"].isna().all():
+        raise UserError("The model rated none of the pairs of texts that the people rated.")
+    return renamed.dropna(subset="item")
+
+
+def _texts_by_item(ratings: pd.DataFrame, other: pd.DataFrame) -> dict[str, frozenset[object]]:
+    """Each item's prompt and texts, with the system or the place of each. Empty if not known."""
+    first = ratings.drop_duplicates("item")
+    has_systems, has_prompts = (c in ratings and c in other for c in ("system_a", "prompt"))
+    owners = [first[f"system_{s}"] if has_systems else [s] * len(first) for s in "ab"]
+    sides = [zip(own, first[f"text_{s}"], strict=True) for own, s in zip(owners, "ab", strict=True)]
+    prompts = first["prompt"] if has_prompts else [""] * len(first)
+    return {
+        item: frozenset([prompt, a, b] if a[1] and b[1] else [])
+        for item, prompt, a, b in zip(first["item"], prompts, *sides, strict=True)
+    }
 
 
 def _is_turned(ratings: pd.DataFrame, standard: pd.DataFrame) -> Flags:

@@ -20,6 +20,7 @@ from delvelab.errors import UserError
 from delvelab.stats.corrections import benjamini_hochberg
 from delvelab.tables import booleans, numbers, read_table
 from delvelab.wordlists import default_words, read_words
+from delvelab.words.inflection import stem_of
 from delvelab.words.search import find_words
 
 # A word that tells the texts apart in fewer item sets is not tested.
@@ -42,7 +43,7 @@ class WordEffects:
     `any` is for holding any of the words, `any_sets` the number of item sets in which just one
     text does, and `uncontrolled` the same estimate without the controls. `each` has a row per
     `word`: its `sets`, the fields of an `Estimate` and `q`, which are NaN if it was not tested.
-    `controlled` names what was held equal.
+    `controlled` names what was held equal, and `holding` is the share of texts with any word.
     """
 
     any: Estimate
@@ -50,6 +51,7 @@ class WordEffects:
     uncontrolled: Estimate
     each: pd.DataFrame
     controlled: list[str]
+    holding: float
 
 
 def estimate_word_effects(
@@ -76,7 +78,8 @@ def estimate_word_effects(
     else:
         ratings, y = answered(ratings)
     features = control_features(ratings, controlled).to_numpy()
-    (a, in_a), (b, in_b) = _holdings(ratings, words)
+    is_swapped = "word" in ratings and "synonym" in ratings
+    (a, in_a), (b, in_b) = (_swaps if is_swapped else _holdings)(ratings, words)
     if groups[0] is not None:
         controlled.insert(0, "systems")
     elif _go_both_ways(in_b.sum(axis=1)[b] - in_a.sum(axis=1)[a]):
@@ -100,9 +103,10 @@ def estimate_word_effects(
     each = pd.DataFrame(rows, columns=["word", "sets", *COLUMNS])
     each["q"] = benjamini_hochberg(each["p"])
     each = each.sort_values(["p", "sets"], ascending=[True, False], ignore_index=True)
-    predictor = in_b.max(axis=1, initial=0)[b] - in_a.max(axis=1, initial=0)[a]
-    together = effect(predictor, features)
-    return WordEffects(together, count_sets(predictor), effect(predictor), each, controlled)
+    any_in_a, any_in_b = in_a.max(axis=1, initial=0)[a], in_b.max(axis=1, initial=0)[b]
+    predictor, holding = any_in_b - any_in_a, float(any_in_a.mean() + any_in_b.mean()) / 2
+    together, uncontrolled = effect(predictor, features), effect(predictor)
+    return WordEffects(together, count_sets(predictor), uncontrolled, each, controlled, holding)
 
 
 def read_overuse(source: str) -> tuple[list[str], "pd.Series[float] | None"]:
@@ -130,7 +134,7 @@ def read_overuse(source: str) -> tuple[list[str], "pd.Series[float] | None"]:
         if "q" in table:
             is_overused &= numbers(table, "q") < ALPHA
         table = table[booleans(table, "content").fillna(False) & is_overused]
-        table = table.assign(word=table["word"].str.rpartition("_")[0])
+        table = table.assign(word=table["word"].str.replace("_[A-Z]+$", "", regex=True))
     overuse = numbers(table, measure).astype(float).groupby(table["word"].str.lower()).max()
     if not (words := [word for word in words if word in overuse.index]):
         raise UserError(f"{path}: this lists no overused word.")
@@ -154,6 +158,21 @@ def _holdings(ratings: pd.DataFrame, words: list[str]) -> list[tuple[Codes, NDAr
         pieces = [text] if has_phrases else set(text.split())
         holds[row, list(chain.from_iterable(map(found_in, pieces)))] = 1
     return [(codes, holds[[texts[text] for text in side]]) for codes, side in sides]
+
+
+def _swaps(ratings: pd.DataFrame, words: list[str]) -> list[tuple[Codes, NDArray[np.int8]]]:
+    """Like `_holdings`, for pairs from `stimuli swap`: text a has one `word` that text b lacks.
+
+    A form that is not listed counts as the first listed word with its stem.
+    """
+    codes, swapped = labels(ratings["word"])
+    by_stem = {stem_of(word.split()[0]): place for place, word in reversed([*enumerate(words)])}
+    holds = np.zeros((len(swapped), len(words)), np.int8)
+    for row, form in enumerate(swapped):
+        place = words.index(form) if form in words else by_stem.get(stem_of(form))
+        if place is not None:
+            holds[row, place] = 1
+    return [(codes, holds), (codes, np.zeros_like(holds))]
 
 
 def _go_both_ways(differences: NDArray[np.intp]) -> bool:

@@ -1,5 +1,6 @@
 """Turn a table of votes in its own shape into our columns, or propose how to."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -26,20 +27,28 @@ ARENA_FLAGS = {"winner_model_a": "a", "winner_model_b": "b", "winner_tie": "tie"
 ARENA_VALUES = {"model_a": "a", "model_b": "b"} | dict.fromkeys(
     ["tie (bothbad)", "tie (inconsistent)", "both_bad"], "tie"
 )
-_VOTERS = ("participant", "worker", "annotator", "rater", "voter", "subject", "user", "judge")
+# Where `left` says which text stood there, an answer may name a side. True is the left one.
+SIDES = {"left": True, "first": True, "right": False, "second": False}
+_VOTERS = (
+    *("participant", "worker", "annotator", "rater", "voter"),
+    *("respondent", "subject", "user", "judge"),
+)
 # Only ever proposed, the likeliest first: a wrong guess would give a wrong result.
 LIKELY_COLUMNS = {
-    "choice": ("winner", "preference", "preferred", "vote", "label", "verdict", "answer"),
+    "choice": (
+        *("winner", "preference", "preferred", "vote"),
+        *("label", "verdict", "answer", "response"),
+    ),
     "participant": tuple(f"{who}{ending}" for who in _VOTERS for ending in ("", "_id", "id")),
     "system_a": ("left", "model_1", "system_1", "generator_1", "model_x", "model_left"),
     "system_b": ("right", "model_2", "system_2", "generator_2", "model_y", "model_right"),
     "item_set": ("prompt_id", "question_id", "prompt", "question", "instruction"),
-    "item": ("item_id", "pair", "pair_id", "stimulus", "task", "id"),
+    "item": ("item_id", "pair", "pair_id", "stimulus", "task", "question_id", "question", "id"),
 }
 LIKELY_VALUES = {
-    "a": ("left", "first", "x", "text_a", "system_a", "model_1", "response_a"),
-    "b": ("right", "second", "y", "text_b", "system_b", "model_2", "response_b"),
-    "tie": ("draw", "equal", "same", "both", "neither", "no difference"),
+    "tie": r"draw|equal|same|both|neither|no (difference|preference)",
+    "a": r"left|first|x|a|model.1",
+    "b": r"right|second|y|b|model.2",
 }
 
 
@@ -155,6 +164,8 @@ def _missing(table: pd.DataFrame) -> list[str]:
 def _choices(table: pd.DataFrame, layout: Layout) -> Column:
     """The choices in our words, where they are known. A winner may also be given by its name."""
     known = layout.choices
+    if _has_sides(table):
+        table = table.assign(choice=_by_text(table, known))
     choice = as_labels(table["choice"], lambda words: words.str.lower().map(known).fillna(words))
     if not all(name in table for name in SYSTEMS):
         return choice
@@ -165,8 +176,33 @@ def _choices(table: pd.DataFrame, layout: Layout) -> Column:
     return given.mask(is_a, "a").mask(is_b, "b")
 
 
+def _has_sides(table: pd.DataFrame) -> bool:
+    """Whether `left` names a text, and says that b sometimes stood there."""
+    shown = set(as_keywords(table["left"]).unique()) if "left" in table else set()
+    return "b" in shown and shown <= {"a", "b", ""}
+
+
+def _by_text(table: pd.DataFrame, known: Mapping[str, str]) -> Column:
+    """The choices, in which an answer that names a side becomes the text that stood there."""
+    words, left = (as_keywords(table[name]).astype("str") for name in ("choice", "left"))
+    if fixed := SIDES.keys() & known.keys() & set(words.unique()):
+        raise UserError(
+            f"--value takes {min(fixed)!r} for one text, but the column left says that the texts "
+            "changed sides. Leave that option out: answers are then read by that column."
+        )
+    is_by_side = words.isin(SIDES) & (left != "")
+    other = left.map({"a": "b", "b": "a"})
+    text = left.where(words.map(SIDES).eq(True), other)
+    return table["choice"].astype("str").mask(is_by_side, text)
+
+
 def _proposal(table: pd.DataFrame, layout: Layout) -> str:
     """All the options that the table seems to need, so that one refusal is enough."""
+    if "choice" not in table and _is_wide(table):
+        return (
+            "\nIt seems to have a column for each question. Reshape it to one row for each answer, "
+            "as pandas' melt and tidyr's pivot_longer do."
+        )
     guesses = {
         ours: theirs
         for ours, likely in LIKELY_COLUMNS.items()
@@ -180,10 +216,24 @@ def _proposal(table: pd.DataFrame, layout: Layout) -> str:
     options = [_column_options(columns)] if columns else []
     if (name := guesses.get("choice", "choice")) in table:
         words = set(as_keywords(table[name]).unique()).difference(OUTCOMES, layout.choices, [""])
+        words -= SIDES.keys() if _has_sides(table) else set()
         for word in sorted(words) if len(words) <= 7 else []:
-            ours = next((o for o, likely in LIKELY_VALUES.items() if word in likely), "")
-            options.append(f"--value {ours or '<a|b|tie>'}={quoted(word)}")
+            options.append(f"--value {_likely_value(word)}={quoted(word)}")
     return f"\nIf this is what the file means, add: {' '.join(options)}" if options else ""
+
+
+def _likely_value(word: str) -> str:
+    spaced = word.replace("_", " ")
+    fitting = [
+        ours for ours, likely in LIKELY_VALUES.items() if re.search(rf"\b({likely})\b", spaced)
+    ]
+    return fitting[0] if len(fitting) == 1 else "<a|b|tie>"
+
+
+def _is_wide(table: pd.DataFrame) -> bool:
+    """Whether several columns hold choices, as in a survey tool's export."""
+    columns = (set(as_keywords(cells)) - {""} for _, cells in table.tail(20).items())
+    return sum(bool(words) and {*map(_likely_value, words)} <= {*OUTCOMES} for words in columns) > 2
 
 
 def _find(table: pd.DataFrame, names: Sequence[str]) -> str | None:

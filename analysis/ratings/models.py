@@ -87,6 +87,8 @@ def formula_table(table: pd.DataFrame, formula: str) -> tuple[pd.DataFrame, list
                 f"{ties.sum():,} ties were left out. An ordinal model of grade keeps them."
             )
             table, derived = table[~ties], derived[~ties]
+        if "rating" in outcomes:
+            notes.append("Log-odds and shares are those of text b, for which rating is 1.")
         filled_in = [name for name in ("role", "condition") if name in table]
         table = table.assign(**{name: derived[name] for name in [*lacking, *filled_in]})
         if "run" in table and (kinds := sorted(_UNREAL.intersection(table["run"].unique()))):

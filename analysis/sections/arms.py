@@ -12,7 +12,7 @@ from delvelab.analysis.preference import JointTest, control_features, fit_rating
 from delvelab.analysis.preference.clustered import ALPHA
 from delvelab.analysis.preference.design import Design
 from delvelab.analysis.sections.base import Block, Data, Section, records
-from delvelab.analysis.sections.primary.estimates import TEST_HEADERS, cells_of
+from delvelab.analysis.sections.primary.estimates import TEST_HEADERS, Means, cells_of
 from delvelab.display.numbers import decimal, listed, p_cell, p_text, percent, span
 from delvelab.display.tables import Table
 from delvelab.stats.corrections import holm
@@ -100,7 +100,7 @@ def _by_condition(data: Data, ratings: pd.DataFrame, arms: list[str]) -> Section
             "arms": {name: test and asdict(test) for name, test in found.items()}
             | {name: frame.to_dict("records") for name, frame in frames.items()}
         },
-        values={"arms": found | frames},
+        values={"arms": found | frames, "arm_fit": Means(fit, dict(zip(arms, means, strict=True)))},
         headline=_headline(overall, difference, interaction),
         methods=(
             f"Arms were compared on the mean of {basis}"

@@ -24,6 +24,8 @@ from delvelab.analysis.ratings.exclusions import Screening
 from delvelab.analysis.ratings.sources import Source
 from delvelab.display.canvas import Canvas
 from delvelab.display.tables import Table
+from delvelab.study.files import PREREGISTRATION
+from delvelab.study.preregistration import Preregistration, parse_preregistration
 from delvelab.study.settings import StudySettings
 
 SHARE_OF_A = "Choices of text a (%)"
@@ -89,6 +91,12 @@ class Data:
             return False
         critical = self.ratings.loc[self.ratings["critical"] == 1, ["system_a", "system_b"]]
         return bool((critical.nunique() == 1).all())
+
+    @cached_property
+    def plan(self) -> Preregistration | None:
+        """The study's preregistration, if it has one."""
+        content = self.source.preregistration
+        return parse_preregistration(content, PREREGISTRATION) if content else None
 
     @property
     def has_texts(self) -> bool:
@@ -160,9 +168,10 @@ class Section:
 
     `blocks` fill the report under `title`, and their tables go into tables.tex. `terminal` is the
     few of them that the command prints. `json` is merged into results.json, and `values` become
-    attributes of `Results`. `headline` joins the finding, `methods` the methods paragraph, and
-    `notes` stand under the finding. `failures` says why a result is missing, by its name. `files`
-    maps the name of a further output to a function that writes it to a path.
+    attributes of `Results`. `headline` joins the finding, at its start if the section `leads`.
+    `methods` joins the methods paragraph, and `notes` stand under the finding. `failures` says why
+    a result is missing, by its name. `files` maps the name of a further output to a function that
+    writes it to a path.
     """
 
     title: str
@@ -171,6 +180,7 @@ class Section:
     json: Mapping[str, Any] = field(default_factory=dict)
     values: Mapping[str, Any] = field(default_factory=dict)
     headline: str = ""
+    leads: bool = False
     methods: str = ""
     notes: Sequence[str] = ()
     failures: Mapping[str, str] = field(default_factory=dict)

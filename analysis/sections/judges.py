@@ -1,20 +1,35 @@
 """Models' ratings beside the people's: `analyze --judge`."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from functools import partial
 from typing import Any
 
+import pandas as pd
+
+from delvelab.analysis.preference.agreement import Agreement
 from delvelab.analysis.preference.clustered import ALPHA, Estimate
 from delvelab.analysis.preference.figures import MAX_ROWS, scores_figure
 from delvelab.analysis.preference.judges import Both, Comparison, compare_judge
 from delvelab.analysis.sections.base import Block, Data, Plot, Section
-from delvelab.display.numbers import ABSENT, counted, decimal, p_cell, p_text, percent, span
+from delvelab.display.numbers import (
+    ABSENT,
+    counted,
+    decimal,
+    listed,
+    p_cell,
+    p_text,
+    percent,
+    span,
+    two_places,
+)
 from delvelab.display.tables import Table
 from delvelab.errors import UserError
 
 ORDER = 55
+# With fewer items that two people rated, their agreement is too uncertain for the finding.
+MIN_CEILING_ITEMS = 10
 
 
 def applies(data: Data) -> bool:
@@ -37,18 +52,20 @@ def build(data: Data) -> Section:
     )
     length = _both(
         "judge-length",
-        "Bias for length, as a slope in log-odds: above 0 favours the longer text",
+        "Bias for length: the log-odds for the longer text, per unit of (longer − shorter) / "
+        "(longer + shorter)",
         {name: one.length for name, one in found.items()},
     )
     blocks: list[Block] = [
-        "People's agreement with each other is the mark for a model to reach. A model that "
-        "always gave the majority's answer would pass it.",
+        "People's agreement with each other is the mark for a model to reach. It is no upper "
+        "limit: a model that always gave the majority's answer would agree more often.",
         agreement,
         preference,
     ]
     for number, (name, one) in enumerate(found.items(), 1):
         blocks += _ranking(f"judge-{number}-ranking", name, one)
     blocks += [length, _position(found)]
+    models = listed([_how(*judge) for judge in data.judges.items()])
     return Section(
         "Models as judges",
         blocks,
@@ -57,16 +74,43 @@ def build(data: Data) -> Section:
         values={"judges": found},
         headline=" ".join(_sentence(name, one) for name, one in found.items()),
         methods=(
-            "Each model was compared with the people on the items that both rated. Differences "
+            f"The people were compared with {models} on the items that both rated. Differences "
             "between them come from one regression on both sets of ratings, clustered by item set "
             "and participant."
         ),
+        notes=list(_other_questions(data)),
     )
 
 
+def _how(name: str, ratings: pd.DataFrame) -> str:
+    if "choice_a_left" in ratings:
+        return f"{name} (asked about each pair in both orders)"
+    return f"{name} (which scored each text alone)" if "score_a" in ratings else name
+
+
+def _other_questions(data: Data) -> Iterator[str]:
+    """Name each model that was not asked what the people were."""
+    criteria = data.settings.criteria if data.settings else []
+    asked = next((c.question for c in criteria if c.name == data.criterion or not criteria[1:]), "")
+    for name, ratings in data.judges.items():
+        if asked and (own := ratings.attrs.get("questions")) and asked not in own:
+            yield f"The people were asked “{asked}”, but {name} was asked “{own[0]}”"
+        elif data.criterion and "criterion" not in ratings:
+            yield f"The verdicts of {name} are the same ones for every criterion."
+
+
 def _sentence(name: str, one: Comparison) -> str:
-    text = f"{name} agreed with a person on {percent(one.agreement.share)} of ratings"
-    if one.ceiling:
+    items = counted(one.items, "item")
+    if one.ties == 1:
+        text = f"{name} tied all of its {items}, so it says nothing about the texts"
+        if one.position and one.position.p < ALPHA:
+            place = "first" if one.position.estimate > 0 else "second"
+            text += f": it tended to choose whichever came {place}"
+        return f"{text}."
+    text = f"On {items}, {name} agreed with a person on {percent(one.agreement.share)} of ratings"
+    if one.ties >= 0.5:
+        text += f" (it tied {percent(one.ties)} of them)"
+    if one.ceiling and one.ceiling.items >= MIN_CEILING_ITEMS:
         text += f", where two people agreed on {percent(one.ceiling.share)}"
     if math.isfinite(one.spearman):
         return f"{text}; its ranking correlates with theirs at {decimal(one.spearman, 2)}."
@@ -78,7 +122,7 @@ def _sentence(name: str, one: Comparison) -> str:
     return f"{text}."
 
 
-def _share(found: Estimate | None) -> str:
+def _share(found: Estimate | Agreement | None) -> str:
     if found is None:
         return ABSENT
     return f"{percent(found.share)} ({span(found.share_low, found.share_high, percent)})"
@@ -89,10 +133,8 @@ def _agreement(found: Mapping[str, Comparison]) -> Table:
     for name, one in found.items():
         rows.append([name, f"{one.items:,}", _share(one.agreement), _share(one.decisive_agreement)])
         if people := one.ceiling:
-            share = (
-                f"{percent(people.share)} ({span(people.share_low, people.share_high, percent)})"
-            )
-            row = ["another person", f"{people.items:,}", share, percent(people.decisive_share)]
+            row = ["another person", f"{people.items:,}", _share(people)]
+            row.append(percent(people.decisive_share))
             rows = [*filter(row.__ne__, rows), row]
     headers = ["rater", "items", "agreement (95% CI)", "without ties"]
     return Table("judge-agreement", "Agreement with a person", headers, rows)
@@ -117,7 +159,7 @@ def _position(found: Mapping[str, Comparison]) -> Table:
     raters["people"] = next(iter(found.values())).people_position
     rows = [[name, _share(bias), p_cell(bias.p)] for name, bias in raters.items() if bias]
     headers = ["rater", "chose the first (95% CI)", "p"]
-    caption = "Bias for position: how often the text shown first, or on the left, was chosen"
+    caption = "Bias for position: the estimated share of answers for the first or left text"
     return Table("judge-position", caption, headers, rows)
 
 
@@ -128,7 +170,6 @@ def _ranking(label: str, name: str, one: Comparison) -> list[Block]:
     people = table.filter(regex="^system$|^people_").rename(
         columns=lambda column: column.removeprefix("people_")
     )
-    two_places: Callable[[float], str] = partial(decimal, places=2)
     rows = [
         [
             row["system"],
@@ -164,6 +205,7 @@ def _json(name: str, one: Comparison) -> dict[str, Any]:
     return {
         "judge": name,
         "items": one.items,
+        "ties": one.ties,
         "agreement": share(one.agreement),
         "decisive_agreement": share(one.decisive_agreement),
         "ceiling": one.ceiling.share if one.ceiling else None,

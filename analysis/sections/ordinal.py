@@ -1,7 +1,5 @@
 """Graded answers: how they are spread over the scale, and a cumulative-logit mixed model."""
 
-from dataclasses import replace
-
 import pandas as pd
 
 from delvelab.analysis.mixed.failure import FitFailed
@@ -13,7 +11,7 @@ from delvelab.analysis.mixed.model import build_model
 from delvelab.analysis.mixed.result import Fit
 from delvelab.analysis.ratings.models import formula_table, grades, on_whole_scale
 from delvelab.analysis.sections.base import Block, Data, Section, Text
-from delvelab.analysis.sections.logistic.main_model import formula_and_table
+from delvelab.analysis.sections.logistic.main_model import formula_and_table, model_tables
 from delvelab.display.numbers import decimal, percent, span
 from delvelab.display.tables import Table
 
@@ -26,7 +24,7 @@ def applies(data: Data) -> bool:
 
 
 def build(data: Data) -> Section:
-    spread = _spread(data.ratings)
+    spread = _spread(data.ratings) if data.by_condition else _strengths(data.ratings)
     try:
         model = _fitted(data)
     except FitFailed as error:
@@ -37,12 +35,11 @@ def build(data: Data) -> Section:
         spread,
         "The finding counts each answer by its direction. This cumulative-logit mixed model also "
         "uses its strength, as grade: negative for text a, 0 for no difference and positive for "
-        "text b. It describes a typical item and participant, and with few of either its "
-        "intervals are too narrow.",
+        "text b. It describes a typical item and participant, as R's clmm does.",
         Text(model.formula, "code"),
         f"{model.n:,} ratings, log-likelihood {decimal(model.loglik, 4)}",
         *shifts,
-        *(replace(t, folded=len(t.rows) > 20) for t in model.tables("ordinal", "Ordinal model")),
+        *model_tables(data, model, "ordinal", "Ordinal model"),
         *(Text(note, "note") for note in model.notes),
     ]
     return Section(
@@ -82,6 +79,14 @@ def _spread(ratings: pd.DataFrame) -> Table:
     ]
     caption = "The share of each answer, by the text chosen and the strength (1 is the weakest)"
     return Table("grades", caption, ["Condition", "Ratings", *answers], rows)
+
+
+def _strengths(ratings: pd.DataFrame) -> Table:
+    """Between systems a and b are arbitrary, so only an answer's strength is shown."""
+    shares = grades(ratings).abs().value_counts(normalize=True).sort_index()
+    rows = [[f"{size:g}" if size else "tie", percent(share)] for size, share in shares.items()]
+    caption = "The share of each strength (1 is the weakest)"
+    return Table("grades", caption, ["Strength", "Share"], rows)
 
 
 def _shifts(model: Fit) -> Table:

@@ -11,12 +11,10 @@ from delvelab.analysis.ratings.sources import POOLED
 from delvelab.analysis.sections.base import Data, Section
 from delvelab.display.numbers import counted, listed
 from delvelab.display.tables import Table
-from delvelab.study.files import PREREGISTRATION
 from delvelab.study.items import COLUMNS, GROUPING, Item
 from delvelab.study.preregistration import (
     Preregistration,
     item_hashes,
-    parse_preregistration,
     planned_settings,
 )
 from delvelab.study.roles import RATED
@@ -31,11 +29,12 @@ Departure = tuple[str, str, str]
 
 
 def applies(data: Data) -> bool:
-    return bool(data.source.preregistration)
+    return data.plan is not None
 
 
 def build(data: Data) -> Section:
-    plan = parse_preregistration(data.source.preregistration, PREREGISTRATION)
+    plan = data.plan
+    assert plan is not None
     found = [*_analysis(plan, data), *_items(plan, data), *_collection(plan, data)]
     day = f"{plan.written:%Y-%m-%d}"
     verdict = f"departs from it in {counted(len(found), 'way')}" if found else "follows it"

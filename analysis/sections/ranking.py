@@ -9,7 +9,16 @@ from delvelab.analysis.preference.clustered import ALPHA
 from delvelab.analysis.preference.figures import MAX_ROWS, matrix_figure, scores_figure
 from delvelab.analysis.preference.ranking import Ranking, fit_ranking
 from delvelab.analysis.sections.base import Block, Data, Plot, Section
-from delvelab.display.numbers import counted, decimal, listed, p_cell, p_text, percent, span
+from delvelab.display.numbers import (
+    counted,
+    decimal,
+    listed,
+    p_cell,
+    p_text,
+    percent,
+    span,
+    two_places,
+)
 from delvelab.display.tables import Table
 from delvelab.stats.corrections import benjamini_hochberg, holm
 from delvelab.tables import write_csv
@@ -18,7 +27,6 @@ ORDER = 10
 TERMINAL_ROWS = 20
 MAX_DIFFERENCES = 45
 MAX_NAMED = 6
-two_places = partial(decimal, places=2)
 
 
 def applies(data: Data) -> bool:
@@ -93,6 +101,8 @@ def _headline(table: pd.DataFrame, differences: pd.DataFrame, held: str) -> str:
     name, systems = best["system"], counted(len(main), "system")
     if len(main) < len(table):
         systems += " in the largest group"
+    if (table["win_rate"] == 0.5).all():
+        return f"The {len(table):,} systems came out level: each won as often as it lost."
     if len(table) == 2:
         gap = differences.iloc[0]
         share = (

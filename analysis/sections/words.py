@@ -22,6 +22,8 @@ from delvelab.tables import write_csv
 ORDER = 50
 MAX_ROWS = 100
 MAX_NAMED = 8
+# Beyond this share, the few texts without any listed word are the odd ones, such as refusals.
+MOST_HOLDING = 0.75
 ASSOCIATION = (
     "A word's effect is an association: texts with the word may differ in other ways too. Only "
     "pairs that differ in nothing else, as `delvelab stimuli swap` makes them, show a cause."
@@ -58,13 +60,14 @@ def build(data: Data) -> Section:
         "any": {**asdict(effects.any), "sets": effects.any_sets},
         "uncontrolled": asdict(effects.uncontrolled),
         "controlled": effects.controlled,
+        "holding": effects.holding,
         "each": each.to_dict("records"),
     }
     return Section(
         "Words",
         blocks,
         terminal=[_together_table(effects)],
-        notes=[ASSOCIATION],
+        notes=[] if "synonym" in data.ratings else [ASSOCIATION],
         json={"words": summary},
         values={"words": effects},
         headline=sentences,
@@ -83,6 +86,11 @@ def _together(effects: WordEffects) -> str:
     found = effects.any
     if not effects.any_sets:
         return "In no pair does just one text hold a listed word."
+    if effects.holding > MOST_HOLDING:
+        return (
+            f"{effects.holding:.0%} of the texts hold a listed word, too many for a test of the "
+            "list as a whole to say anything."
+        )
     if math.isnan(found.estimate):
         return f"The listed words' effect cannot be told from that of {listed(effects.controlled)}."
     verdict = "did not reliably win or lose"

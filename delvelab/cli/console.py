@@ -29,6 +29,12 @@ def print_table(
     click.echo(plain_table(headers, [list(map(str, row)) for row in rows], text_columns) + "\n")
 
 
+def print_notes(notes: Iterable[str]) -> None:
+    """Print each of these things that the user should know on a line of its own."""
+    for note in notes:
+        click.echo(f"Note: {note}")
+
+
 @contextmanager
 def progress(description: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
     """Yield `advance(amount)`: a bar on a terminal, an occasional line in a log."""

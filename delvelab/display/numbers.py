@@ -21,6 +21,11 @@ def decimal(value: float, places: int = 3) -> str:
     return f"{value:z,.{places}f}".replace("-", "−") if math.isfinite(value) else ABSENT
 
 
+def two_places(value: float) -> str:
+    """Format a number as `decimal` does, with two decimals."""
+    return decimal(value, 2)
+
+
 def precise(value: float) -> str:
     """Format a number in any unit: four decimals, or four digits where those would hide it."""
     if not value or not math.isfinite(value) or 1e-3 <= abs(value) < 1e7:

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 from delvelab.cli.console import print_table
 from delvelab.display.figures import save, styled
+from delvelab.display.numbers import decimal, span
 from delvelab.entropy.measure import Entropy
 from delvelab.files.outputs import Record, atomic_folder
 from delvelab.tables import write_csv
@@ -62,7 +63,7 @@ def print_entropy(result: Entropy) -> None:
     interval = f"{result.level * 100:g}% interval"
     print_table(
         ["texts", *names.values()],
-        [[name, *map(_number, row)] for name, row in result.table.iterrows()],
+        [[name, *map(decimal, row)] for name, row in result.table.iterrows()],
         "Entropy, nats per token",
     )
     gaps = result.contrasts.query("measure == 'entropy'").to_dict("records")
@@ -84,7 +85,7 @@ def print_entropy(result: Entropy) -> None:
             texts,
             names[model],
             f"{count:,}",
-            *(_number(cells[model, texts, m]["estimate"]) for m in list(PANELS)[1:]),
+            *(decimal(cells[model, texts, m]["estimate"]) for m in list(PANELS)[1:]),
             *_with_interval(*cells[model, texts, "focal_minus_other"].values()),
         ]
         for model, texts, count in counts.reset_index().to_numpy()
@@ -117,9 +118,5 @@ def _short_names(specs: Sequence[str]) -> dict[str, str]:
     return names if len(set(names.values())) == len(specs) else {spec: spec for spec in specs}
 
 
-def _number(value: float) -> str:
-    return "" if np.isnan(value) else f"{value:.3f}"
-
-
 def _with_interval(estimate: float, low: float, high: float) -> list[str]:
-    return [_number(estimate), "" if np.isnan(low) else f"{low:.3f} to {high:.3f}"]
+    return [decimal(estimate), span(low, high)]

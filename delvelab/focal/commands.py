@@ -190,7 +190,7 @@ def select(spikes: Path, overuse: Path, review: tuple[Path, ...], out: Path) -> 
     title = f"{len(table):,} focal words, {'after' if review else 'without'} a review"
     _show(table, {"increase_pct": ",.0f", "overuse_pct": ",.0f"}, title)
     if table.empty:
-        done([out], "find more spikes or overused words, with more texts or a higher --alpha")
+        done([out], "find more spikes or overused words, with more texts")
     else:
         done([out], f"delvelab corpus trend counts.parquet --words {quoted(out)} --out trend")
 

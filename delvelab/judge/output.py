@@ -56,6 +56,8 @@ def print_judgment(result: Judgment) -> None:
             f"{position['second']:.0%} the second), and was the same in both orders in "
             f"{position['same']:.0%}. Each verdict is the mean of both orders."
         )
+        if (ratings["choice"] == "tie").all():
+            click.echo("Every verdict is a tie. Try a larger model, or --method likelihood.")
     if result.words is not None:
         _print_words(result.words)
     if not result.failures.empty:

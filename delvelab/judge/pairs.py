@@ -66,7 +66,9 @@ def read_pairs(
     )
     rated = [item for item in items if item.role in RATED]
     if not (chosen := _sample(rated, outputs, max_pairs, seed)):
-        raise UserError(f"{path} has no critical or distractor pairs.")
+        is_export = (path / "ratings.csv").is_file()
+        advice = " Nobody has rated any yet: to judge them all, name the study's folder."
+        raise UserError(f"{path} has no critical or distractor pairs.{advice * is_export}")
     return Pairs(chosen, settings, tuple(files))
 
 

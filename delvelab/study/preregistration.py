@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
@@ -21,7 +21,8 @@ class Preregistration(BaseModel):
     """`settings` is from `planned_settings`, and `hashes` from `item_hashes` and `output_hashes`.
 
     `participants` is how many are to answer every pair, if that was decided. `words` is the word
-    list whose effects are to be estimated.
+    list whose effects are to be estimated. `predicted` is the difference that the hypothesis names,
+    if it names one: "conditions" or "arms", and which two.
     """
 
     written: datetime
@@ -31,6 +32,7 @@ class Preregistration(BaseModel):
     controls: list[str]
     words: list[str]
     hashes: dict[str, str]
+    predicted: tuple[Literal["conditions", "arms"], str, str] | None = None
 
     @property
     def bank_hash(self) -> str:

@@ -32,14 +32,20 @@ def find_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> Hea
     rows = rows[:HEADER_WITHIN]
     if not rows:
         return Header(0, 0, 0)
-    keys = [{column_key(cell) for cell in row[:MAX_COLUMNS] if len(cell) < 100} for row in rows]
-    named = [len(row.intersection(expected)) for row in keys]
+    named = [_named(row, expected) for row in rows]
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     usual = max(Counter(n for n in filled if n).items(), key=lambda c: c[::-1], default=(0, 0))[0]
     # A title is narrower than the rows below it; a header may lack one name, over row numbers.
     enough = usual - 1 if usual > 2 else usual
     at = max(range(len(rows)), key=lambda i: (named[i], filled[i] >= enough))
     return Header(at, named[at], min(filled[at], usual))
+
+
+def _named(row: Sequence[str], expected: Collection[str]) -> int:
+    """Count a row's expected names. One that fills many cells is an answer, such as "Text A"."""
+    keys = (column_key(cell) for cell in row[:MAX_COLUMNS] if len(cell) < 100)
+    counts = Counter(key for key in keys if key in expected)
+    return len(counts) if max(counts.values(), default=0) <= 2 else 0
 
 
 def table_of_rows(rows: list[list[str]], path: Path, expected: Collection[str]) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from delvelab.cli import options
-from delvelab.cli.console import done, quoted
+from delvelab.cli.console import done, print_notes, quoted
 
 
 @click.command()
@@ -15,8 +15,10 @@ from delvelab.cli.console import done, quoted
 def deploy(study: Path, domain: str, out: Path) -> None:
     """Write a folder that puts the study online with one command."""
     from delvelab.experiment.deploy.package import write_deployment
+    from delvelab.experiment.folder.check import check_study
 
     domain = write_deployment(study, domain, out)
+    print_notes(check_study(study).advice)
     click.echo(
         "The folder holds the completion codes, so keep it private. It holds no answers: to carry "
         f"them over, run `delvelab backup {quoted(study)} --out {quoted(out / 'backup.zip')}`."

@@ -12,8 +12,9 @@ from delvelab.experiment.folder.sync import edits
 from delvelab.files.encoding import encoding_note
 from delvelab.study.assignment.items import set_of
 from delvelab.study.duration import minutes_per_trial, reading_minutes
-from delvelab.study.files import CONSENT, ITEMS, OUTPUTS, SETTINGS
+from delvelab.study.files import CONSENT, INSTRUCTIONS, ITEMS, OUTPUTS, PREREGISTRATION, SETTINGS
 from delvelab.study.items import Item, read_items
+from delvelab.study.preregistration import parse_preregistration, planned_settings
 from delvelab.study.roles import RATED
 from delvelab.study.scale import Scale
 from delvelab.study.settings import StudySettings
@@ -22,6 +23,8 @@ from delvelab.study.settings.wording import Wording, default_questionnaire
 _NAMED_SIDE = re.compile(r"(?:(?<=headed )|(?=\w+ button))(left|right)")
 # The example's way to reach the researcher, which a real consent form replaces.
 _NO_CONTACT = "write to the researcher who invited you"
+# What the example instructions ask, which is no longer the task once there are criteria.
+_ONE_QUESTION = ("say which response is better", "choose the one that you find")
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ def check_study(folder: Path | str) -> Checked:
     per_trial = minutes_per_trial(study.items, study.outputs)
     minutes = reading_minutes(study.settings.trials, per_trial)
     advice = [*study.notes, *_item_advice(study), *_set_advice(study)]
-    advice += [*_page_advice(study), *_encodings(study), *_edits(study)]
+    advice += [*_page_advice(study), *_plan_advice(study), *_encodings(study), *_edits(study)]
     planned = study.settings.prolific.minutes
     if study.settings.recruitment == "prolific" and minutes > planned:
         advice.append(
@@ -93,10 +96,25 @@ def _set_advice(study: Study) -> Iterator[str]:
         )
 
 
+def _plan_advice(study: Study) -> Iterator[str]:
+    """Say where the study has come to differ from its preregistration."""
+    if not (path := study.folder / PREREGISTRATION).is_file():
+        return
+    plan, settings = parse_preregistration(path.read_bytes(), path), study.settings
+    if plan.participants not in (None, settings.max_participants or settings.prolific.places):
+        count = plan.participants
+        yield f"The preregistration stops at {count} participants. Set max_participants = {count}."
+    now = planned_settings(settings)
+    if changed := [name for name in now if plan.settings.get(name, now[name]) != now[name]]:
+        yield f"These settings differ from the preregistration: {', '.join(changed)}."
+
+
 def _page_advice(study: Study) -> Iterator[str]:
     settings = study.settings
     if _NO_CONTACT in study.consent:
         yield f"{CONSENT} is the example. Add your name, contact and ethics approval."
+    if settings.criterion and any(said in study.instructions for said in _ONE_QUESTION):
+        yield f"{INSTRUCTIONS} still asks which is better. Explain your criteria there."
     if settings.language.lower().partition("-")[0] == "en":
         return
     english = [name for name, words in Wording() if getattr(settings.wording, name) == words]

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from delvelab.cli import options
-from delvelab.cli.console import done, print_table, quoted
+from delvelab.cli.console import done, print_notes, print_table, quoted
 from delvelab.display.numbers import listed
 from delvelab.errors import UserError
 
@@ -37,6 +37,7 @@ def init(
 ) -> None:
     """Make a study folder from pairs of texts, or from systems' outputs."""
     from delvelab.experiment import init_study
+    from delvelab.experiment.folder.load import settings_of
     from delvelab.files.encoding import encoding_note
     from delvelab.study.files import FILES, OUTPUTS
     from delvelab.study.outputs import output_files, read_outputs
@@ -51,9 +52,11 @@ def init(
         systems, prompts = outputs.table["system"].unique(), outputs.table["item_set"].nunique()
         named = listed(list(systems), most=10)
         click.echo(f"{len(systems)} systems ({named}) and {prompts:,} prompts.")
-        _print_notes(outputs.notes)
+        print_notes(outputs.notes)
+    counts = [f"{count} {role}" for role, count in settings_of(study).trials if count]
+    click.echo(f"Each participant gets {listed(counts)} pairs.")
     read = [*([items] if items else []), *output_files(texts)]
-    _print_notes([note for path in read if (note := encoding_note(path))])
+    print_notes([note for path in read if (note := encoding_note(path))])
     click.echo(f"Dashboard password, shown only now: {secret}")
     wrote = [study / name for name in (*FILES, *([OUTPUTS] if outputs else []))]
     preview, check = (f"delvelab {command} {quoted(study)}" for command in ("serve", "check"))
@@ -74,12 +77,10 @@ def check(study: Path) -> None:
         click.echo(f"{len(pairings.systems)} systems and {len(pairings.usable_sets):,} prompts.")
     rows = [(role, count, f"{held[role]:,}") for role, count in trials if count or held[role]]
     print_table(["role", "trials", "items"], rows)
+    for criterion in checked.study.settings.criteria:
+        click.echo(f"Question: {criterion.question}")
+    click.echo(f"Answers: {' | '.join(option.label for option in checked.study.scale.options)}")
     click.echo(f"{trials.total} trials, about {checked.reading_minutes:.1f} minutes of reading.")
-    _print_notes(checked.advice)
+    print_notes(checked.advice)
     click.echo("The study can be served.")
     done([], f"delvelab power {quoted(study)}, then delvelab serve {quoted(study)}")
-
-
-def _print_notes(notes: list[str]) -> None:
-    for note in notes:
-        click.echo(f"Note: {note}")

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from delvelab.errors import UserError, refuse
 from delvelab.experiment.folder.load import design_problems
 from delvelab.experiment.folder.password import new_password
+from delvelab.study.assignment.items import set_of
 from delvelab.study.assignment.systems import Pairings
 from delvelab.study.bank import checked_bank
 from delvelab.study.duration import minutes_per_trial, paid_minutes, reading_minutes
@@ -43,10 +44,10 @@ def init_study(
 ) -> str:
     """Make a study folder, and return its dashboard password.
 
-    With `items`, a table of pairs, it has the paper's design; without, also the fictional demo
-    items. With `texts`, systems' outputs, it compares the systems, and `items` may hold checks.
-    `trials` changes the number of trials of the roles that it names. Check items that the design
-    needs and the bank lacks are added.
+    With `items`, a table of pairs, it has the paper's design, or up to 20 critical trials if there
+    are no distractors. Without, it has the fictional demo items. With `texts`, systems' outputs, it
+    compares the systems, and `items` may hold checks. `trials` changes the number of trials of the
+    roles that it names. Check items that the design needs and the bank lacks are added.
     """
     folder = Path(folder)
     names = [*FILES, OUTPUTS] if texts else FILES
@@ -59,7 +60,9 @@ def init_study(
     if outputs and any(item.role == "critical" for item in given):
         problems.append("with --texts, the critical pairs come from the texts; remove these ones")
 
-    design = _trials((_systems_trials(outputs) if outputs else {}) | dict(trials or {}))
+    trials = dict(trials or {})
+    usual = _systems_trials(outputs) if outputs else _pairs_trials(given, trials)
+    design = _trials(usual | trials)
     given += _lacking_checks(given, design, starter)
     values: dict[str, Any] = {
         "id": f"study-{secrets.token_hex(6)}",
@@ -98,6 +101,22 @@ def _lacking_checks(items: list[Item], trials: Trials, starter: Path) -> list[It
     lacking = Counter(trials.by_role) - Counter(item.role for item in items)
     names = {item.item for item in items}
     return [i for i in read_items(starter / CHECKS) if lacking[i.role] and i.item not in names]
+
+
+def _pairs_trials(items: list[Item], chosen: Mapping[str, int]) -> dict[str, int]:
+    """Without distractors, critical pairs take their place: one of every set, if they fit."""
+    critical = [item for item in items if item.role == "critical"]
+    has_sets = any(item.item_set for item in critical)
+    if not critical or any(item.role == "distractor" for item in items):
+        return {}
+    if "distractor" in chosen and not has_sets:
+        return {}
+    sets, conditions = len({*map(set_of, critical)}), len({item.condition for item in critical})
+    evenly = _MOST_PAIRS // conditions * conditions or _MOST_PAIRS
+    return {
+        "critical": max(sets, _FEWEST_PAIRS) if sets <= _MOST_PAIRS else evenly,
+        "distractor": 0,
+    }
 
 
 def _systems_trials(outputs: Outputs) -> dict[str, int]:

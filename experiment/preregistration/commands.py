@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from delvelab.cli import options
-from delvelab.cli.console import done
+from delvelab.cli.console import done, print_notes
 
 
 @click.command()
@@ -31,7 +31,9 @@ def preregister(
 
     The plan also stays in the study folder, and the report lists every departure from it.
     """
+    from delvelab.experiment.folder.check import check_study
     from delvelab.experiment.preregistration.documents import MARK, preregister_study
 
     files = preregister_study(study, out, power=power, controls=controls, words=words)
+    print_notes(check_study(study).advice)
     done(files, f"fill in each [{MARK}: ...], and register the plan before you recruit")

@@ -5,8 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Literal
 
 from delvelab import __version__
+from delvelab.analysis.power.design import Test
 from delvelab.display.numbers import counted, listed
 from delvelab.display.pages import render
 from delvelab.experiment.folder.load import Study, load_study
@@ -57,6 +59,7 @@ def preregister_study(
         controls=list(dict.fromkeys(controls)),
         words=words_for(words),
         hashes=item_hashes(_shown(loaded)) | output_hashes(loaded.outputs),
+        predicted=_predicted(loaded, sample.power.design.test) if sample else None,
     )
     options = [part for name in plan.controls for part in ("--control", name)]
     options += ["--words", Path(words).name] if words else []
@@ -89,6 +92,17 @@ def preregister_study(
     with atomic_write(kept) as draft:
         draft.write_bytes(content)
     return list(dict.fromkeys([*(out / name for name in (*DOCUMENTS, PREREGISTRATION)), kept]))
+
+
+def _predicted(study: Study, test: Test) -> tuple[Literal["conditions", "arms"], str, str] | None:
+    """The two conditions or arms whose difference `power` plans for: the first ones."""
+    if test == "conditions":
+        first, second, *_ = dict.fromkeys(i.condition for i in study.items if i.role == "critical")
+    elif test == "arms":
+        first, second, *_ = (arm.name for arm in study.settings.arm)
+    else:
+        return None
+    return test, first, second
 
 
 def _shown(study: Study) -> list[Item]:

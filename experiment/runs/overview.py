@@ -53,6 +53,7 @@ def overview_of(connection: sa.Connection, settings: StudySettings, now: float) 
             rules[excluded] += 1
         if arm:
             arms[arm].update({state: 1, "usable": has_answers and not excluded})
+    off = [rule for rule, value in settings.exclusions if value is None or value is False]
     times = [row.seconds for row in rows if row.seconds]
     median = statistics.median(times) / 60 if times else None
     reward = settings.prolific.hourly_pay * settings.prolific.minutes
@@ -64,7 +65,7 @@ def overview_of(connection: sa.Connection, settings: StudySettings, now: float) 
         statuses=statuses,
         dropped_at={place: count for (_, place), count in sorted(dropped.items())},
         usable=rules[None],
-        excluded={meaning: rules[rule] for rule, meaning in RULES.items()},
+        excluded={meaning: rules[rule] for rule, meaning in RULES.items() if rule not in off},
         median_minutes=median,
         hourly_pay=reward / median if median and settings.recruitment == "prolific" else None,
         items=item_counts(connection, now),

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from delvelab.stimuli.candidates import Candidates
     from delvelab.stimuli.review.verdicts import Review
 
+CRITICAL = 30
+
 candidates_argument = click.argument("path", metavar="CANDIDATES", type=EXISTING)
 review_option = click.option(
     "--review",
@@ -48,6 +50,8 @@ def review(path: Path, folder: Path | None, words: Path | None) -> None:
     for fault in result.faults:
         click.echo(f"Faulty: {fault}")
     given = "".join(f" --{n} {quoted(v)}" for n, v in [("review", folder), ("words", words)] if v)
+    usable = ((result.pairs["status"] == "kept") & (result.pairs["role"] == "critical")).sum()
+    given += f" --critical {usable} --no-split" if 0 < usable < CRITICAL else ""
     sheets = " or ".join(map(str, result.sheets))
     done(
         wrote,
@@ -59,7 +63,7 @@ def review(path: Path, folder: Path | None, words: Path | None) -> None:
 @click.command()
 @candidates_argument
 @click.option("--out", type=FILE, required=True, help="The items.csv to write.")
-@click.option("--critical", type=COUNT, default=30, show_default=True, help="Critical pairs.")
+@click.option("--critical", type=COUNT, default=CRITICAL, show_default=True, help="Critical pairs.")
 @click.option(
     "--delve-initial",
     type=click.IntRange(min=0),

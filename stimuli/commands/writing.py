@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from delvelab.cli import options
+from delvelab.cli.console import print_notes
 from delvelab.cli.options import COUNT, EXISTING, EXISTING_FILE
 from delvelab.cli.ranges import SPAN, Bounds
 from delvelab.corpus import options as parameters
+from delvelab.display.numbers import listed
 from delvelab.llm import options as llm_options
 from delvelab.stimuli.commands.candidates import (
     count_option,
@@ -123,7 +125,7 @@ def build(
 @click.option(
     "--weight-column",
     metavar="NAME",
-    help="[default: weight, tps, increase_pct, change (%) or las_instruct]",
+    help="[default: weight, tps, overuse_pct, increase_pct, change (%) or las_instruct]",
 )
 @parameters.tokenizer
 @click.option(
@@ -134,7 +136,10 @@ def build(
     help="spaCy pipeline, for weights per lemma_UPOS.",
 )
 @click.option(
-    "--avoid", type=EXISTING_FILE, help="Words that no text may hold.  [default: the paper's 21]"
+    "--avoid",
+    type=EXISTING_FILE,
+    help="Words that no text may hold.  [default: the paper's 21, unless --weights is from "
+    "`focal select`]",
 )
 @click.option("--avoid-none", is_flag=True, help="Allow every word.")
 @count_option("--length", 100, "Words asked for.")
@@ -186,11 +191,13 @@ def match(
     from delvelab.stimuli.methods import variants as writing
     from delvelab.stimuli.methods.matched import match_pairs
     from delvelab.stimuli.methods.sources import draw_sources, read_vocabulary
-    from delvelab.stimuli.weights import read_weights
+    from delvelab.stimuli.weights import is_focal_list, read_weights
     from delvelab.tagging import describe
     from delvelab.texts import read_texts
 
     weights = read_weights(weights_file, weight_column, **cutting)
+    # A list of focal words is given so that texts with them are found.
+    avoid_none = avoid_none or (not avoid and is_focal_list(weights_file))
     matching: dict[str, Any] = {
         "avoid": () if avoid_none else read_vocabulary(avoid).spellings,
         "accept": accept or (round(length * 0.9), round(length * 1.1)),
@@ -198,6 +205,9 @@ def match(
         "distractors": distractors,
         "seed": seed,
     }
+    if banned := [word for word in matching["avoid"] if weights.of.get(word, 0) > 0]:
+        words = listed(banned, most=5)
+        print_notes([f"No text may hold {words}, despite their weights. --avoid-none allows them."])
     # A missing pipeline must show before the variants are paid for.
     tagger = describe(weights.pipeline) if weights.are_tagged else weights.tokenizer
     used = {"method": "matched", **matching, "weight_column": weight_column, "tokens": tagger}

@@ -9,12 +9,12 @@ import pandas as pd
 
 from delvelab.cli.ranges import Bounds
 from delvelab.errors import UserError, refuse
-from delvelab.stimuli.inflection import forms, inflections
 from delvelab.stimuli.rules import length
 from delvelab.stimuli.weights import USUAL_COLUMNS, are_tagged, read_weights
 from delvelab.tables import read_table
 from delvelab.tagging import CONTENT
 from delvelab.wordlists import read_words
+from delvelab.words.inflection import forms, inflections
 
 LISTED = 21
 

@@ -13,11 +13,11 @@ from delvelab.errors import UserError, refuse
 from delvelab.llm import Decoding, Estimate, Model, Prompts, Request, chat
 from delvelab.stimuli.candidates import TOKENS_PER_WORD, Candidates, attempt, pairs_table
 from delvelab.stimuli.cleaning import clean
-from delvelab.stimuli.inflection import ending_of, forms, inflect, inflections
 from delvelab.stimuli.methods.sources import draw_sources, fitting_sources
 from delvelab.stimuli.rules import Rules, length
 from delvelab.stimuli.swapping import replacement_of, swap_word
 from delvelab.tables import read_table
+from delvelab.words.inflection import ending_of, forms, inflect, inflections
 from delvelab.words.search import find_words
 from delvelab.words.sentences import sentences
 from delvelab.words.slots import fill

@@ -38,6 +38,18 @@ def test_ids_and_conditions_stay_as_typed_and_only_lacking_checks_are_added(cli,
     assert study.settings.exclusions.min_trials == 3
 
 
+@pytest.mark.parametrize(("sets", "trials"), [(12, 12), (30, 18)])
+def test_a_latin_square_needs_no_options(cli, tmp_path, sets, trials):
+    rows = [
+        [f"{n}{c}", "critical", c, f"Text {n} {c}", f"Text {n}", n]
+        for n in range(sets)
+        for c in "xyz"
+    ]
+    items = write_items(tmp_path / "i.csv", rows, "item role condition text_a text_b item_set")
+    assert f"{trials} critical" in cli("init", tmp_path / "s", "--items", items).output
+    assert read_settings(tmp_path / "s/study.toml").trials.distractor == 0
+
+
 def test_one_message_lists_every_problem_of_an_item_file(cli, tmp_path):
     rows = [["1", "critical", "a"], ["1", "critical", "b"], ["3", "filler", ""]]
     items = write_items(tmp_path / "bad.csv", [*rows, ["4", "attention", "c"]], "item role text_a")
@@ -50,7 +62,6 @@ def test_one_message_lists_every_problem_of_an_item_file(cli, tmp_path):
         "row 4: role 'filler' is not one of",
         "row 5: correct must be left or right",
         "too few critical items: the design needs 5, and there are 2",
-        "--trials distractor=0",
     ):
         assert problem in message
     assert not (tmp_path / "s").exists()

@@ -69,11 +69,10 @@ def test_every_departure_is_listed(cli, planned):
 
 
 def test_pooling_with_other_data_is_a_departure(cli, planned, tmp_path):
-    for seed in 1, 2:
-        cli(
-            "simulate", planned, "--participants", 6, "--seed", seed, "--out", tmp_path / f"w{seed}"
-        )
-    found = analyze([tmp_path / "w1", tmp_path / "w2"]).departures
+    waves = [tmp_path / "w1", tmp_path / "w2"]
+    for seed, wave in enumerate(waves):
+        cli("simulate", planned, "--participants", 6, "--seed", seed, "--out", wave)
+    found = analyze(waves).departures
     assert ("data", "this study alone", "pooled: w1, w2") in found
 
 
@@ -105,3 +104,17 @@ def test_a_file_of_the_same_name_is_not_replaced(cli, study, tmp_path):
     (study / "preregistration.json").write_text('{"mine": 1}')
     assert "not a plan as" in cli("preregister", study, "--out", tmp_path / "p", status=2).output
     assert (study / "preregistration.json").read_text() == '{"mine": 1}'
+
+
+@pytest.mark.parametrize("test", ["conditions", "arms"])
+def test_the_predicted_difference_leads_the_finding(cli, study, tmp_path, test):
+    configure(study, arm=[{"name": "x"}, {"name": "y"}, {"name": "z"}])
+    options = ["--test", test, "--effect", 30, "--simulations", 20, "--workers", 1]
+    cli("power", study, *options, "--out", study / "power")
+    assert "Set max_participants" in cli("preregister", study, "--out", tmp_path / "plan").output
+    _, first, second = json.loads((study / "preregistration.json").read_bytes())["predicted"]
+    effects = ["--effect", 0, "--effect-of", f"{first}=30", "--effect-of", f"{second}=-30"]
+    cli("simulate", study, "--participants", 60, *effects, "--out", tmp_path / "export")
+    results = analyze(tmp_path / "export")
+    start = f"In the preregistered test, the {test} {first} and {second} differed"
+    assert results.headlines[0].startswith(start) and results.predicted.estimate < -1

@@ -153,3 +153,12 @@ def test_published_variants_and_weights(reference):
     assert lengths.stack().between(90, 110).all()
     assert (lengths["text_a"] - lengths["text_b"]).abs().max() <= 2
     assert pairs["score_a"].mean() > 2 * pairs["score_b"].mean() > 0
+
+
+def test_a_list_of_focal_words_is_weighed_by_overuse_and_never_avoided(saved, cli, tmp_path):
+    variants = saved("source,text\n1,We delve into it.\n1,We look into it.\n", "variants.csv")
+    match = ["stimuli", "match", variants, "--accept", "1-9", "--out", tmp_path / "p", "--weights"]
+    shown = cli(*match, saved("word,weight\ndelve,1\n"), status=2).output
+    assert "No text may hold delve" in shown
+    cli(*match, saved("word,increase_pct,overuse_pct\ndelve,9000,500\n"))
+    assert read_table(tmp_path / "p/candidates.csv")["score_a"].tolist() == ["0.5"]

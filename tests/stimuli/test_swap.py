@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, strategies as st
 
 from delvelab.stimuli import propose_swaps, read_synonyms, swap_pairs
-from delvelab.stimuli.inflection import article_for, inflect
 from delvelab.stimuli.swapping import replacement_of, swap_word
 from delvelab.study.items import read_items
 from delvelab.tables import read_table, write_csv
+from delvelab.words.inflection import article_for, inflect
 from tests.stimuli.scripted import scripted
 
 SYNONYMS = """word,synonym

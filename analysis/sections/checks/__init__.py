@@ -20,8 +20,8 @@ def build(data: Data) -> Section:
     order, positions, order_blocks = order_effect(data)
     times, time_blocks = reading_times(data)
     blocks: list[Block] = [
-        "Report the rules that were fixed before the data came in. The other rows show how much "
-        "depends on them.",
+        "Report the rules that were fixed before the data came in. The other rows show what "
+        "other rules would give.",
         alternatives_table(others),
         *(Text(f"{other.name}: {other.failure}", "note") for other in others if other.failure),
         side_sentence,

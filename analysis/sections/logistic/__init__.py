@@ -1,7 +1,6 @@
 """The logistic mixed model, as lme4 fits it, and the R script that checks it."""
 
 import re
-from dataclasses import replace
 from functools import partial
 
 import pandas as pd
@@ -11,7 +10,7 @@ from delvelab.analysis.mixed.formula.terms import read_formula
 from delvelab.analysis.mixed.result import Fit
 from delvelab.analysis.ratings.models import fit
 from delvelab.analysis.sections.base import Block, Data, Section, Text
-from delvelab.analysis.sections.logistic.main_model import formula_and_table
+from delvelab.analysis.sections.logistic.main_model import formula_and_table, model_tables
 from delvelab.analysis.sections.logistic.refit import DATA, write_data, write_script
 from delvelab.display.numbers import precise
 
@@ -32,19 +31,15 @@ def build(data: Data) -> Section:
         DATA: partial(write_data, data, model, table),
     }
     if model is None:
-        return Section(
-            TITLE,
-            blocks := [Text(f"The logistic mixed model has no result. {failure}", "note")],
-            terminal=blocks,
-            failures={"logistic": failure},
-            files=files if data.by_condition else {},
-        )
+        if not data.by_condition:  # Nobody misses it beside a ranking.
+            return Section(TITLE, failures={"logistic": failure})
+        blocks = [Text(f"The logistic mixed model has no result. {failure}", "note")]
+        return Section(TITLE, blocks, blocks, failures={"logistic": failure}, files=files)
     rows = f"{model.n:,} ratings{' without ties' * data.has_ties}"
-    tables = model.tables("logistic", TITLE)
     fitted: list[Block] = [
         Text(model.formula if data.by_condition else _ELIDED.sub("… + ", model.formula), "code"),
         f"{rows}, log-likelihood {precise(model.loglik)}",
-        *(replace(each, folded=len(each.rows) > 20) for each in tables),
+        *model_tables(data, model, "logistic", TITLE),
         *(Text(note, "note") for note in model.notes),
     ]
     return Section(
@@ -75,9 +70,8 @@ def _fitted(data: Data) -> tuple[Fit | None, pd.DataFrame, str]:
 def _relation(data: Data) -> str:
     if not data.by_condition:
         return (
-            "This model gives each system's log-odds against the one that sorts first, on a "
-            "typical pair of texts and without ties, whereas the ranking averages over pairs and "
-            "allows for shared prompts and voters: report the ranking."
+            "This model gives each system's log-odds on a typical pair of texts, without ties. "
+            "The ranking averages over pairs, and has the intervals and tests."
         )
     return (
         "This model describes a typical item and participant, whereas the primary test averages "
@@ -92,4 +86,4 @@ def _methods(data: Data, model: Fit) -> str:
         "We also fitted a mixed-effects logistic regression by the Laplace approximation, "
         f"{model.formula if data.by_condition else f'with {what}'}"
         f"{', leaving out ties' if data.has_ties else ''}."
-    ) + " The fit was singular." * model.singular
+    ) + " That model's fit was singular." * model.singular

@@ -1,12 +1,15 @@
-"""The formula of the logistic mixed model that suits a design, and the table that it reads."""
+"""The mixed model that suits a design: its formula, the table that it reads, and its output."""
 
 import re
+from dataclasses import replace
 
 import pandas as pd
 
 from delvelab.analysis.mixed.failure import FitFailed
+from delvelab.analysis.mixed.result import Fit
 from delvelab.analysis.preference import control_features
 from delvelab.analysis.sections.base import Data
+from delvelab.display.tables import Table
 from delvelab.words.ordering import natural_key
 
 # Each system is a fixed effect, and past this many systems × ratings a fit takes minutes.
@@ -37,14 +40,29 @@ def formula_and_table(data: Data) -> tuple[str, pd.DataFrame]:
     return data.options.formula or main_formula(table, covariates=" + ".join(covariates)), table
 
 
+def model_tables(data: Data, model: Fit, name: str, title: str) -> list[Table]:
+    """Format a mixed model. Between systems its tests are left out.
+
+    They would take votes that share a prompt or a voter for independent ones.
+    """
+    fixed, *others = model.tables(name, title)
+    if not data.by_condition:
+        reference = _systems(data.ratings[data.ratings["critical"] == 1])[0]
+        rows = [row[:2] for row in fixed.rows]
+        fixed = Table(name, f"{title}: log-odds against {reference}", fixed.headers[:2], rows)
+    return [replace(table, folded=len(table.rows) > 20) for table in (fixed, *others)]
+
+
+def _systems(ratings: pd.DataFrame) -> list[str]:
+    return sorted({*ratings["system_a"].unique(), *ratings["system_b"].unique()}, key=natural_key)
+
+
 def _for_systems(ratings: pd.DataFrame, covariates: list[str]) -> tuple[str, pd.DataFrame]:
     """Bradley-Terry with an effect of each pair of texts, against the system that sorts first.
 
     An item's effect changes sign where its systems change places, so it is a slope of `pair_order`.
     """
-    systems = sorted(
-        {*ratings["system_a"].unique(), *ratings["system_b"].unique()}, key=natural_key
-    )
+    systems = _systems(ratings)
     if len(systems) * len(ratings) > MAX_SYSTEM_CELLS:
         raise FitFailed(
             f"With {len(systems):,} systems and {len(ratings):,} ratings it would take too long."

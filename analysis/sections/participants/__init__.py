@@ -114,6 +114,9 @@ def _notes(data: Data) -> Iterator[str]:
     if "status" in data.people:
         counts["Participants still under way"] = (data.people["status"] == "under way").sum()
     yield from (f"{what}: {count:,}." for what, count in counts.items() if count)
+    if kept["participant"].nunique() == 1 and not data.is_by_model:
+        whose = "name no rater, so they count as" if UNKNOWN in kept["participant"].array else "are"
+        yield f"The ratings {whose} one rater's, and the result speaks for that rater alone."
     has_roles = "role" in data.source.columns
     if not has_roles and not rated.all():
         yield (

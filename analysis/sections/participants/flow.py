@@ -50,8 +50,9 @@ def intake_of(data: Data) -> Intake:
 
 
 def ratings_per_item(ratings: pd.DataFrame) -> "pd.Series[int]":
-    """Count the ratings of each critical item."""
-    return ratings["item"].cat.codes[ratings["critical"] == 1].value_counts(sort=False)
+    """Count the ratings of each critical item, on each criterion."""
+    keys = ratings.filter(["item", "criterion"])[ratings["critical"] == 1]
+    return keys.groupby(list(keys), observed=True, sort=False).size()
 
 
 def flow_table(data: Data, intake: Intake) -> Table:

@@ -101,7 +101,8 @@ def _sample(data: Data, answers: list[dict[str, Any]]) -> Iterator[str]:
     per_item = ratings_per_item(kept)
     if len(per_item) > 1:
         mean, sd = per_item.mean(), per_item.std()
-        yield f"A critical item had {mean:.1f} ratings on average (SD {sd:.1f})."
+        each = " on each criterion" if criteria > 1 else ""
+        yield f"A critical item had {mean:.1f} ratings{each} on average (SD {sd:.1f})."
     for answer in answers:
         if answer["name"] == "age" and "mean" in answer and answer["answered"] > 1:
             yield (

@@ -1,5 +1,6 @@
 """The primary test, each condition's share, and the finding."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -62,11 +63,17 @@ def build(data: Data) -> Section:
         tables.append(Table("controls", caption, ["Control", *TEST_HEADERS], rows))
     if data.options.formula and not fitted.columns:
         notes.append(
-            "The formula given has no mean rating for each condition, so the primary test does "
-            "not use it."
+            "The primary test does not use your formula. For that, it must model rating by "
+            "condition, and its other predictors must vary within conditions."
         )
     elif left_out := len(data.ratings) - fitted.ratings:
         notes.append(f"Ratings left out for a missing value in the formula: {left_out:,}.")
+    if primary and data.options.controls and _is_confounded(data, primary.se):
+        notes.append(
+            "The controls nearly restate the conditions, so these ratings can hardly tell their "
+            "effects apart. That is why the intervals are so wide."
+        )
+
     blocks: list[Block] = [_key(data), _plot(data, shares), *tables]
     return Section(
         "Choices",
@@ -91,6 +98,12 @@ def build(data: Data) -> Section:
         notes=notes,
         failures=failures,
     )
+
+
+def _is_confounded(data: Data, se: float) -> bool:
+    """Whether the controls have made the primary test's interval several times as wide."""
+    plain = fit_conditions(data.ratings, replace(data.options, controls=())).primary(data.baseline)
+    return plain is not None and se > 3 * plain.se
 
 
 def _shares(ratings: pd.DataFrame, fitted: Conditions) -> pd.DataFrame:

@@ -57,15 +57,26 @@ def cells_of(test: Any) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Conditions:
-    """A fit in which `means` gives each condition's log-odds as weights, any distractors last.
+class Means:
+    """A fit in which `means` gives each named group's log-odds as weights."""
+
+    fit: ClusteredFit
+    means: dict[str, Floats]
+
+    def difference(self, first: str, second: str) -> Estimate | None:
+        """Test one group against another, or return None if either has no ratings."""
+        is_rated = first in self.means and second in self.means
+        return self.fit.test(self.means[first] - self.means[second]) if is_rated else None
+
+
+@dataclass(frozen=True)
+class Conditions(Means):
+    """The means of the conditions, any distractors last.
 
     `held` says where covariates were held. `features` are the controls' columns, which come last
     among the coefficients. `columns` names those before them if they are a user's formula's.
     """
 
-    fit: ClusteredFit
-    means: dict[str, Floats]
     formula: str
     ratings: int
     held: str

@@ -9,7 +9,6 @@ from delvelab.analysis.ratings.choices import BASELINE
 from delvelab.analysis.sections.base import Data
 from delvelab.analysis.sections.primary.estimates import Conditions
 from delvelab.display.numbers import listed, odds_ratio, p_text, percent, span
-from delvelab.stats.corrections import holm
 
 # A claim that nobody planned to test needs stronger evidence, or false ones would add up.
 UNPLANNED_ALPHA = 0.01
@@ -92,7 +91,9 @@ def _by_condition(data: Data, conditions: Conditions, overall: str, reliable: bo
     if not (p := conditions.differ()) < (ALPHA if reliable else UNPLANNED_ALPHA):
         return [overall]
     each = conditions.against_half().drop(index=BASELINE, errors="ignore").dropna()
-    leaning = each[holm(each["p"]) < ALPHA]
+    # Adjusted as in the table of comparisons, so that the finding claims nothing that it denies.
+    adjusted = conditions.comparisons("chance").query("against == '50%'").set_index("condition")
+    leaning = each[adjusted["p_holm"].reindex(each.index) < ALPHA]
     sides = {"a": leaning[leaning["estimate"] < 0], "b": leaning[leaning["estimate"] > 0]}
     sides = {text: tests for text, tests in sides.items() if len(tests)}
     if len(sides) < (2 if reliable else 1):

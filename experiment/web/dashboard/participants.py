@@ -133,10 +133,10 @@ def _verdict(run: Run, state: str) -> str:
         return f"Left out: a {run.kind} run"
     if not run.counts:
         return "Left out: withdrew consent" if run.withdrawn else "Left out: unknown to Prolific"
-    if not run.excluded:
-        return "Usable"
     rules = live().study.settings.exclusions
     done = conduct(run.trials, rules)
+    if not run.excluded:
+        return f"Usable, but for {done.fast} too fast" if done.fast else "Usable"
     if not done.answered:
         return "No answers"
     failed = [str(t.position) for t in run.trials if t.role == run.excluded and t.passed is False]

@@ -75,7 +75,7 @@ def test_symmetry_can_be_tested():
         (2, "The outcome is constant"),
         (np.digitize(ROWS["x"], [-1, 0, 1]), "Separation.* by .*x"),
         (ROWS["five"].mask(ROWS["side"] == "right", 2), "Separation.* by .*sideright"),
-        (ROWS["item"].str[1:].astype(int) % 4, "Separation: within one item"),
+        (ROWS["item"].str[1:].astype(int) % 4, "Separation: rows of the same item"),
     ],
 )
 def test_a_failed_fit_names_its_cause(five, message):

@@ -27,7 +27,7 @@ BY_PERSON = (ROWS["age"] > 40).astype(int)
             {"rating": ROWS["rating"].mask(ROWS["condition"] == "focal", 1)},
             "Separation.* perfectly by conditionfocal, so",
         ),
-        ("rating ~ (1 | participant)", "logistic", {"rating": BY_PERSON}, "within one participant"),
+        ("rating ~ (1 | participant)", "logistic", {"rating": BY_PERSON}, "the same participant"),
         ("age ~ (1 | participant)", "linear", {}, "never varies within one participant"),
         (SIMPLE, "linear", {"rating": 2 * ROWS["x"] + 1}, "give rating exactly"),
         (SIMPLE, "linear", {"item": ROWS.index}, "no more rows than item effects"),

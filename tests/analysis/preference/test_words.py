@@ -58,3 +58,24 @@ def test_word_lists_give_their_overuse(tmp_path, content, overuse):
     words, found = read_overuse(str(tmp_path / "words.csv"))
     assert words == ["delve", "realm"]
     assert (None if found is None else list(found[words])) == overuse
+
+
+def test_every_swapped_pair_counts_for_its_own_word_in_any_form():
+    forms = ["enhance", "enhances", "enhanced", "crucial"] * 3
+    pairs = pd.DataFrame({"item": range(12), "word": forms, "synonym": "plain"})
+    pairs["text_a"] = [f"A crucial gain, {form}" + "!" * n for n, form in enumerate(forms)]
+    pairs["text_b"] = "A crucial gain, plain"
+    ratings = pairs.merge(pd.DataFrame({"participant": range(20)}), how="cross")
+    ratings["choice"] = np.random.default_rng(0).choice(["a", "b"], len(ratings), p=[0.8, 0.2])
+    found = estimate_word_effects(ratings, ["enhance", "crucial"])
+    assert found.any_sets == 12 and found.uncontrolled.estimate > 1
+    assert dict(found.each[["word", "sets"]].to_numpy()) == {"enhance": 9, "crucial": 3}
+
+
+@pytest.mark.parametrize(
+    "content", ["word,opm_before,overuse_pct\n", "word,tps,tps_low,content,q\nx_NOUN,0.1,0,TRUE,1"]
+)
+def test_a_list_without_an_overused_word_is_refused(tmp_path, content):
+    (tmp_path / "words.csv").write_text(content)
+    with pytest.raises(UserError, match=r"holds no words|lists no overused word"):
+        read_overuse(str(tmp_path / "words.csv"))

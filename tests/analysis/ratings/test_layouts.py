@@ -11,7 +11,7 @@ from delvelab.analysis.ratings.layouts import Layout
 from delvelab.analysis.ratings.sources import read_source
 from delvelab.analysis.ratings.texts import with_texts
 from delvelab.errors import UserError
-from tests.analysis.studies import votes
+from tests.analysis.studies import planted, votes
 
 CHOICES = {"model_a": "a", "model_b": "b", "tie": "tie"}
 
@@ -140,3 +140,39 @@ def test_voters_and_prompts_under_other_names_never_pass_for_independent_votes()
     assert clustered > 3 * independent
     by_prompt = votes.rename(columns={"Prompt ID": "prompt", "WorkerId": "participant"})
     assert rank_systems(by_prompt)["se"][0] == pytest.approx(clustered)
+
+
+def test_answers_by_side_are_read_through_the_column_left():
+    truth = planted({"critical": 0.75})
+    left = np.random.default_rng(0).choice(["a", "b"], len(truth))
+    by_side = truth.assign(left=left, choice=np.where(truth["choice"] == left, "Left", "Right"))
+    assert analyze(by_side).primary.estimate == analyze(truth).primary.estimate
+    with pytest.raises(UserError, match="the texts changed sides"):
+        analyze(by_side, values={"a": "left", "b": "right"})
+
+
+@pytest.mark.parametrize(
+    ("content", "advice"),
+    [
+        (
+            "ResponseId,Q1,Q2,Q3,Q4\n" + "R1,Text A,Text B,Text A,Text A\n" * 3,
+            "one row for",
+        ),
+        (
+            "Respondent ID,question,response\n1,1,A is much better\n1,2,About the same",
+            "--column choice=response --column 'participant=Respondent ID' --column item=question "
+            "--value a='a is much better' --value tie='about the same'",
+        ),
+    ],
+)
+def test_a_survey_tools_file_gets_advice_that_fits_it(tmp_path, content, advice):
+    (tmp_path / "survey.csv").write_text(content)
+    with pytest.raises(UserError, match=advice):
+        analyze(tmp_path / "survey.csv")
+
+
+def test_a_short_survey_keeps_its_participants():
+    most = planted({"critical": 0.8}, participants=40, items=12)
+    keen = pd.DataFrame({"participant": 99, "item": range(12), "condition": "critical"})
+    results = analyze(pd.concat([most, keen.assign(choice="b")], ignore_index=True))
+    assert results.participants_kept == 41 and "preferred text a" in str(results)

@@ -82,3 +82,35 @@ def test_a_model_that_disagrees_with_the_people_is_said_to():
     assert "it leaned more to text b than they did" in str(analyze(people, judges=model))
     with pytest.raises(UserError, match="The judge tiny: The model rated none"):
         analyze(people, judges=model.assign(item=model["item"] + 1000))
+
+
+def answers(order):
+    """One vote on each of 12 prompts, which are numbered in this order."""
+    rows = [
+        (f"{n}: x | y", f"Question {p}", f"x on {p}", f"y on {p}", "ab"[p % 2])
+        for n, p in enumerate(order)
+    ]
+    table = pd.DataFrame(rows, columns=["item", "prompt", "text_a", "text_b", "choice"])
+    return table.assign(system_a="x", system_b="y")
+
+
+def test_a_judge_is_matched_by_its_texts_and_not_by_their_numbers():
+    people, model = answers(range(12)), answers(range(11, -1, -1)).assign(participant="tiny")
+    assert "tiny agreed with a person on 9" in str(analyze(people, judges=model))
+    assert analyze(people, judges=model).judges["tiny"].items == 12
+    with pytest.raises(UserError, match="none of the pairs of texts"):
+        analyze(people, judges=answers(range(20, 32)))
+
+
+def test_a_model_that_ties_every_pair_is_said_to_and_names_no_winner():
+    model = answers(range(12)).assign(participant="tiny", choice="tie", run="model")
+    results = analyze(answers(range(12)), judges=model)
+    assert "tiny tied all of its 12 items" in str(results)
+    assert results.judges["tiny"].ranking is None
+    assert "came out level" in str(analyze(model))
+
+
+def test_between_systems_only_the_ranking_has_tests():
+    tables = tables_of(analyze(votes()))
+    assert list(tables["logistic"].headers) == ["Fixed effect", "estimate"]
+    assert tables["logistic"].caption.endswith("against ant")

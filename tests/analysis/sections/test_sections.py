@@ -116,7 +116,7 @@ def test_a_formula_without_condition_means_leaves_the_primary_test_alone(ratings
     results = analyze(ratings, formula=f"{fixed} + (1 | item)")
     assert results.logistic.formula.startswith(fixed)
     assert results.primary == analyze(ratings).primary
-    assert "the primary test does not use it" in results.notes[-1]
+    assert "primary test does not use your formula" in results.notes[-1]
 
 
 def length_only():

@@ -23,7 +23,7 @@ def test_stopping_entry_lets_those_under_way_finish(admin, entry, told):
 
 
 @pytest.mark.usefixtures("either_database")
-@pytest.mark.parametrize(("max_fast", "excluded"), [(4, [2, 2, 1, 0, 0]), (15, [2, 2, 0, 0, 1])])
+@pytest.mark.parametrize(("max_fast", "excluded"), [(4, [2, 2, 1, 0]), (15, [2, 2, 0, 1])])
 def test_the_overview_agrees_with_the_analysis(open_site, tmp_path, max_fast, excluded):
     site = open_site(exclusions={"max_fast": max_fast})
     for number, manner in enumerate(["careful"] * 6 + ["inattentive"] * 2 + ["rushing"]):

@@ -71,6 +71,11 @@ def _inflected(word: str, form: str) -> str:
     return re.sub(r"(?<=[^aeiou])y$", "i", stem.removesuffix("e")) + "ed"
 
 
+def stem_of(word: str) -> str:
+    """Return what a word's regular forms have in common, such as "delv" for "delves"."""
+    return re.sub(r"(?<=\w{3})(?:ing|ed|es|e|(?<![siu])s)$", "", word)
+
+
 def inflections(word: str) -> set[str]:
     """Return the regular English forms that may share a stem with a word, the word among them.
 
