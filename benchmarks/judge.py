@@ -112,3 +112,16 @@ def server(bench, study):
     job = f"choose, {requests:,} requests to a {LATENCY_S * 1000:.0f} ms server"
     bench.row(job, f"openai SDK, one at a time, scaled from {PEER_REQUESTS}", plain)
     bench.row(job, "delvelab command", ours, plain)
+    beside_people(bench, study / "outputs.csv", out)
+
+
+def beside_people(bench, outputs, judged):
+    """What a judge and a word list add to the time of `analyze`."""
+    study = bench.scratch / "rated"
+    delvelab("init", study, "--texts", outputs)
+    for people in 100, 1_000:
+        export, job = bench.scratch / f"export-{people}", f"{people:,} simulated participants"
+        delvelab("simulate", study, "--participants", people, "--out", export)
+        for options in [], ["--judge", judged], ["--words", "focal"]:
+            timing = delvelab("analyze", export, *options, "--out", bench.scratch / "analysed")
+            bench.row(job, " ".join(["delvelab analyze", *options[:1]]), timing)

@@ -4,6 +4,7 @@ The slow peers run on a few texts, and their time is scaled to the whole input.
 """
 
 import time
+from importlib.metadata import version
 from itertools import count
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from delvelab.texts import read_texts, write_texts
 from tests.llm.scripted import says, serving
 
 MODEL = "HuggingFaceTB/SmolLM2-135M"
-SIZES = {"server": (1000,), "local": (64,), "entropy": (24,)}
+SIZES = {"server": (1000,), "local": (16, 128), "entropy": (24,)}
 PEER_TEXTS = {"server": 8, "entropy": 8}
 NEW_TOKENS = 120
 LATENCY_S = 0.2
@@ -156,7 +157,7 @@ def entropy(bench, abstracts, saved):
             f"scorer = IncrementalLMScorer({MODEL!r}, 'cpu'); scorer.model.float()",
             "scorer.token_score(texts, surprisal=True)",
             size=characters,
-            interpreter=peer_python("minicons", "minicons"),
+            interpreter=peer_python("minicons", "minicons", f"torch=={version('torch')}"),
         ),
     ]
     for size in SIZES["entropy"]:

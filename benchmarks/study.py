@@ -114,6 +114,9 @@ def commands(bench, items, scale):
     size = f"{len(table):,} items"
     both(f"`init`, {size}", ["init", home / "a", "--items", bank], "init_study('b', 'bank.csv')")
     both(f"`check`, {size}", ["check", home / "a"], "check_study('b')")
+    for name, *options in ["preregister"], ["deploy", "--domain", "study.example.org"]:
+        timing = delvelab(name, home / "a", *options, "--out", home / name)
+        bench.row(f"`{name}`, {size}", "command", timing)
     few = people // 10
     arguments = ["simulate", study, "--participants", few, "--out", home / "simulated"]
     both(f"`simulate`, {few:,} participants", arguments, f"simulate_study('study', {few})")

@@ -29,7 +29,7 @@ CONNECTIONS = 900
 STALL_S = 60
 # How long the workers of a killed server may take to let go of its port and its lock.
 HANDOVER_S = 3
-RENDER_AHEAD_S = 3
+RENDER_AHEAD_S = 5
 # Everyone waits for the one writer, which has to win the interpreter back after each statement.
 # Beside a busy thread, such as an export, that takes this long. Python's default is 5 ms.
 SWITCH_INTERVAL_S = 0.0005
