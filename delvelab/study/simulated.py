@@ -102,13 +102,6 @@ class Preference:
             return _log_odds(points(item.system_b)) - _log_odds(points(item.system_a))
         return -_log_odds(self.effect + points(item.condition))
 
-    def chance_of_b(
-        self, critical: ArrayLike, item_z: ArrayLike, taste_z: ArrayLike
-    ) -> NDArray[np.float64]:
-        """Return the chance of text b under `effect` alone, given the item's and taste's draws."""
-        taste = self.taste_sd * np.asarray(taste_z) - _log_odds(self.effect)
-        return _logistic(np.asarray(critical) * taste + self.item_sd * np.asarray(item_z))
-
     def directions(self, log_odds: ArrayLike, uniform: ArrayLike, points: int) -> NDArray[np.int_]:
         """Turn uniform draws into choices: -1 for text a, 1 for text b and 0 for a tie.
 

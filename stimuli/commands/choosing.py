@@ -113,7 +113,8 @@ def select(path: Path, out: Path, folder: Path | None, words: Path | None, **siz
         bank.items.get("item_set", bank.items["item"]).replace("", None).fillna(bank.items["item"])
     )
     roles, usual = list(bank.items["role"][~sets.duplicated()]), Trials().by_role
-    fewer = "".join(f" --trials {r}={roles.count(r)}" for r in RATED if roles.count(r) < usual[r])
+    counts = {role: roles.count(role) for role in RATED}
+    fewer = "".join(f" --trials {role}={n}" for role, n in counts.items() if 0 < n < usual[role])
     done([out, balance], f"delvelab init STUDY --items {quoted(out)}{fewer}")
 
 

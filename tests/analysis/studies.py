@@ -32,7 +32,9 @@ def simulated_ratings(
     who, role = np.arange(participants).repeat(len(roles)), np.tile(roles, participants)
     shuffled = random.random((participants, len(roles) - 1)).argsort(axis=1)
     item_z, taste_z = random.normal(size=2 * items + 5), random.normal(size=participants)
-    chance = Preference(effect).chance_of_b(role == "critical", item_z[item], taste_z[who])
+    usual = Preference()
+    taste = usual.taste_sd * taste_z[who] - logit(0.5 + effect / 100)
+    chance = expit((role == "critical") * taste + usual.item_sd * item_z[item])
     table = pd.DataFrame(
         {
             "participant": [f"p{number + 1:03}" for number in who],

@@ -236,7 +236,7 @@ def test_without_delve_among_the_words_there_is_no_split(tmp_path, cli):
     [item] = read_items(out)
     assert (item.condition, item.prompt) == ("critical", "Why?")
     assert (item.text_a, item.extra_columns["edited"]) == ("A vivid list:\n\n- one", "false")
-    assert "--trials critical=1 --trials distractor=0" in result.output
+    assert "--trials critical=1\n" in result.output
 
 
 @pytest.mark.parametrize(

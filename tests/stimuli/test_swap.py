@@ -125,10 +125,9 @@ def test_swapped_pairs_go_through_review_into_a_study(tmp_path, cli, synonyms):
     write_csv(sheet.replace("A complex realm.", "An involved realm."), pairs / "review.csv")
     cli(*select, "--critical", 2)
     assert set(read_table(items)["synonym"]) == {"involved", "subject area"}
-    assert "--trials critical=3 --trials distractor=0" in cli(*select, "--critical", 4).output
+    assert "--trials critical=3\n" in cli(*select, "--critical", 4).output
     assert sorted(item.item_set for item in read_items(items)) == ["1", "1", "3", "4"]
-    trials = ["--trials", "critical=3", "--trials", "distractor=0"]
-    cli("init", tmp_path / "study", "--items", items, *trials)
+    cli("init", tmp_path / "study", "--items", items, "--trials", "critical=3")
 
 
 @pytest.mark.parametrize(

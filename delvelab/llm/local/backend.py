@@ -9,7 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from delvelab.llm.backend import Advance, Save
 from delvelab.llm.local.chat import decode_reply, encode_chat
-from delvelab.llm.local.checkpoint import choose_device, context_length, is_verified, locate
+from delvelab.llm.local.checkpoint import (
+    choose_device,
+    context_length,
+    for_device,
+    is_verified,
+    locate,
+)
 from delvelab.llm.replies import read_reply, too_long
 from delvelab.llm.request import Choice, Message, Reply, Request
 from delvelab.llm.settings import ModelSettings
@@ -98,9 +104,7 @@ class LocalBackend:
         Rounding depends on a row's companions. As batches are stored whole and cut from the front
         of one fixed order, an interrupted run resumes with the very batches it would have had.
         """
-        most = self.settings.batch_size or MOST_ROWS.get(
-            self.network.device.type, MOST_ROWS["other"]
-        )
+        most = self.settings.batch_size or for_device(MOST_ROWS, self.network.device)
         room = self._cache_tokens()
         jobs = sorted(
             jobs, key=lambda j: (repr(j.rules), -j.limit, -len(j.prompt), j.prompt, j.key)

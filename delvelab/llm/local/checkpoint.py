@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -131,6 +132,11 @@ def choose_device(name: str | None) -> Any:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:
         raise UserError(f"--device {name}: torch has no such device here.") from error
+
+
+def for_device(sizes: Mapping[str, int], device: Any) -> int:
+    """Choose between the sizes that suit a "cpu" and any "other" device."""
+    return sizes["cpu" if device.type == "cpu" else "other"]
 
 
 def context_length(network: Any) -> int:

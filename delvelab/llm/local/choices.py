@@ -10,7 +10,7 @@ from transformers import DynamicCache
 
 from delvelab.errors import UserError
 from delvelab.llm.local.chat import encode_chat
-from delvelab.llm.local.checkpoint import context_length, is_verified
+from delvelab.llm.local.checkpoint import context_length, for_device, is_verified
 from delvelab.llm.local.kv_cache import next_logits
 from delvelab.llm.replies import chosen, too_long
 from delvelab.llm.request import ANSWER_LEAD, Choice, Message, Reply
@@ -24,7 +24,7 @@ def answer_choices(
 ) -> Iterator[dict[str, Reply]]:
     """Begin each reply for the model, and yield replies by key from what it would write next."""
     context, reader = context_length(network), _Reader(network)
-    positions = POSITIONS.get(network.device.type, POSITIONS["other"]) * is_verified(network)
+    positions = for_device(POSITIONS, network.device) * is_verified(network)
     # In alphabetical order, each prompt follows the one with which it shares the longest start.
     waiting = sorted(choices, key=lambda key: choices[key].prompt)
     if positions:

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 from transformers import Cache, DynamicCache, DynamicLayer
 
+from delvelab.llm.local.checkpoint import for_device
+
 PREFILL_TOKENS = {"cpu": 768, "other": 8192}
 
 
@@ -50,7 +52,7 @@ class PreallocatedLayer(DynamicLayer):
 
 def prefill(network: Any, prompts: Sequence[list[int]], more: int) -> tuple[Tensor, Cache]:
     """Read prompts, longest first: each one's next logits, and a cache with room for `more`."""
-    budget = PREFILL_TOKENS.get(network.device.type, PREFILL_TOKENS["other"])
+    budget = for_device(PREFILL_TOKENS, network.device)
     longest, logits, start = len(prompts[0]), [], 0
     layers: list[PreallocatedLayer] = []
     while start < len(prompts):

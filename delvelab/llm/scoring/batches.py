@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from delvelab.llm.local.checkpoint import is_verified
+from delvelab.llm.local.checkpoint import for_device, is_verified
 
 # Positions in one pass. Only their logits exist at a time, however many or long the texts are.
 POSITIONS = {"cpu": 512, "other": 2048}
@@ -50,7 +50,7 @@ def score(
     Entropy i is that of the prediction after token i. Surprisal i is that of token i, and NaN
     for the first, which nothing predicts.
     """
-    budget = POSITIONS.get(network.device.type, POSITIONS["other"])
+    budget = for_device(POSITIONS, network.device)
     pieces = [w for place, text in enumerate(texts) for w in windows(place, len(text), context)]
     pieces.sort(key=lambda window: window.start - window.end)
     batches = []
@@ -95,7 +95,7 @@ def _score_batch(
 
 
 def _reduce(logits: Tensor, following: Tensor) -> Tensor:
-    size = ROWS.get(logits.device.type, ROWS["other"])
+    size = for_device(ROWS, logits.device)
     parts = []
     for rows, tokens in zip(
         logits.flatten(0, 1).split(size), following.flatten().split(size), strict=True

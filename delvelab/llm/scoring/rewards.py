@@ -10,7 +10,7 @@ from delvelab.cli.console import progress
 from delvelab.errors import UserError
 from delvelab.files.store import Store, key_of
 from delvelab.llm.local.chat import encode_chat
-from delvelab.llm.local.checkpoint import Checkpoint, choose_device, context_length
+from delvelab.llm.local.checkpoint import Checkpoint, choose_device, context_length, for_device
 from delvelab.llm.request import Message
 from delvelab.llm.settings import ModelSettings
 
@@ -57,7 +57,7 @@ def score_rewards(
         # The model finds a row's end by its padding token, so both must know the same one.
         padding = network.config.get_text_config().pad_token_id
         can_pad = padding is not None and padding == tokenizer.pad_token_id
-        positions = POSITIONS.get(device.type, POSITIONS["other"]) if can_pad else 0
+        positions = for_device(POSITIONS, device) if can_pad else 0
         with progress(f"Scoring texts with {checkpoint.name}", len(missing)) as advance:
             for start in range(0, len(missing), TEXTS_AT_ONCE):
                 inputs = {t: _encode(tokenizer, t) for t in missing[start : start + TEXTS_AT_ONCE]}

@@ -82,7 +82,7 @@ def test_a_pilot_gives_the_assumptions(cli, ratings, study, tmp_path):
     assert pilot.design.exclusion_rate == pytest.approx(0.1)
     assert (pilot.design.conditions, pilot.design.distractors) == ((8, 8), 8)
     towards_b = results["primary"]["estimate"]
-    assert pilot.preference.chance_of_b(1, 0, 0) == pytest.approx(1 / (1 + np.exp(-towards_b)))
+    assert 0.5 - pilot.preference.effect / 100 == pytest.approx(1 / (1 + np.exp(-towards_b)))
     assert pilot.preference.item_sd == results["logistic"]["random"][0]["sd"]
 
     options = ["--effect", 25, "--participants", 20, "--json", *QUICK]
