@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from delvelab.analysis.preference.clustered import ALPHA
-from delvelab.analysis.preference.design import Codes
+from delvelab.analysis.preference.design import Codes, Flags
 from delvelab.analysis.preference.votes import (
     answered,
     cluster_codes,
@@ -45,7 +45,8 @@ class Agreement:
 def measure_agreement(ratings: pd.DataFrame) -> Agreement | None:
     """Measure agreement in a table of ratings, or return None if no item has two raters.
 
-    Only a participant's first answer to an item counts.
+    Only a participant's first answer to an item counts. Where a is merely the system whose name
+    sorts first, chance agreement takes a and b as equally likely, so that names do not move alpha.
     """
     require(ratings, ["participant", "item"])
     ratings, y = answered(ratings)
@@ -56,11 +57,13 @@ def measure_agreement(ratings: pd.DataFrame) -> Agreement | None:
     if not kept.any():
         return None
     ratings, item = ratings[kept], pd.factorize(item[kept])[0]
-    direction = ((2 * y[kept] - 1) * np.where(swapped(ratings), -1, 1)).astype(int)
+    turned = swapped(ratings)
+    by_name = _is_in_order_of_names(ratings, turned)
+    direction = ((2 * y[kept] - 1) * np.where(turned, -1, 1)).astype(int)
     strength = ratings["strength"].fillna(1).to_numpy(int) if "strength" in ratings else 1
     counts = _counts(item, direction + 1, 3)
-    by_item = _totals(counts)
-    by_rating = by_item[item] - _totals(counts[item] - np.eye(3)[direction + 1])
+    by_item = _totals(counts, by_name)
+    by_rating = by_item[item] - _totals(counts[item] - np.eye(3)[direction + 1], by_name)
     total = by_item.sum(axis=0)
     sets, people = set_codes(ratings), cluster_codes(ratings, "participant")
     assert sets is not None and people is not None
@@ -73,14 +76,15 @@ def measure_agreement(ratings: pd.DataFrame) -> Agreement | None:
         _jackknife(total, by_rating, np.arange(len(item))),
     )
     low, high = np.maximum(estimates - reach, [-1, 0]), np.minimum(estimates + reach, 1)
-    decisive = _totals(counts * [1, 0, 1]).sum(axis=0)
-    grades, grade = np.unique(direction * strength, return_inverse=True)
+    decisive = _totals(counts * [1, 0, 1], by_name).sum(axis=0)
+    strongest = int(np.max(np.abs(strength)))
+    grades = _counts(item, direction * strength + strongest, 2 * strongest + 1)
     others = counts[item].sum(axis=1) - 1
     return Agreement(
         alpha=float(estimates[0]),
         alpha_low=float(low[0]),
         alpha_high=float(high[0]),
-        ordinal_alpha=_ordinal_alpha(_counts(item, grade, len(grades))),
+        ordinal_alpha=_ordinal_alpha(grades, by_name),
         share=float(estimates[1]),
         share_low=float(low[1]),
         share_high=float(high[1]),
@@ -91,13 +95,26 @@ def measure_agreement(ratings: pd.DataFrame) -> Agreement | None:
     )
 
 
+def _is_in_order_of_names(ratings: pd.DataFrame, turned: Flags) -> bool:
+    """Whether several systems stand on each side, and of each pair the first by name is a."""
+    if "system_a" not in ratings or "system_b" not in ratings:
+        return False
+    a, b = (ratings[name].astype("str") for name in ("system_a", "system_b"))
+    return bool(((a <= b) | turned).all() and a.nunique() > 1 and b.nunique() > 1)
+
+
+def _margins(counts: Floats, by_name: bool) -> Floats:
+    """Return the counts from which chance agreement is reckoned."""
+    return (counts + counts[:, ::-1]) / 2 if by_name else counts
+
+
 def _counts(item: Codes, answer: Codes, answers: int) -> Floats:
     """Count each answer on each item."""
     cells = np.bincount(item * answers + answer, minlength=(item.max() + 1) * answers)
     return cells.reshape(-1, answers).astype(float)
 
 
-def _totals(counts: Floats) -> Floats:
+def _totals(counts: Floats, by_name: bool) -> Floats:
     """Return each item's part of the sums that alpha and the share are made from.
 
     They are its three counts, its disagreeing pairs in Krippendorff's weights, its agreeing pairs
@@ -106,7 +123,8 @@ def _totals(counts: Floats) -> Floats:
     raters = counts.sum(axis=1)
     agreeing, pairs = (counts * (counts - 1)).sum(axis=1), raters * (raters - 1)
     disagreeing = (pairs - agreeing) / np.maximum(raters - 1, 1)
-    return np.column_stack([counts * (raters > 1)[:, None], disagreeing, agreeing, pairs])
+    margins = _margins(counts, by_name) * (raters > 1)[:, None]
+    return np.column_stack([margins, disagreeing, agreeing, pairs])
 
 
 def _statistics(totals: Floats) -> Floats:
@@ -136,8 +154,8 @@ def _reach(*jackknives: tuple[Floats, float]) -> Floats:
     return np.asarray(stdtrit(df, 1 - ALPHA / 2) * np.sqrt(variance))
 
 
-def _ordinal_alpha(counts: Floats) -> float:
-    margins = counts.sum(axis=0)
+def _ordinal_alpha(counts: Floats, by_name: bool) -> float:
+    margins = _margins(counts, by_name).sum(axis=0)
     ranks = margins.cumsum() - margins / 2
     distance = (ranks[:, None] - ranks) ** 2
     observed = (((counts @ distance) * counts).sum(axis=1) / (counts.sum(axis=1) - 1)).sum()

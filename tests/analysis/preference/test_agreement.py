@@ -37,3 +37,23 @@ def test_strengths_count_in_the_ordinal_alpha_only():
     )
     found = measure_agreement(ratings.assign(strength=[1, 2, 2, 1]))
     assert (found.alpha, found.ordinal_alpha) == pytest.approx((1, 0.7))
+
+
+def test_the_systems_names_do_not_move_alpha():
+    random = np.random.default_rng(0)
+    pairs = np.array([(0, 1), (0, 2), (1, 2)] * 20).repeat(5, axis=0)
+    second_wins = random.random(len(pairs)) < 0.9
+    strength = random.integers(1, 3, len(pairs))
+
+    def agreement(names):
+        first, second = np.array(names)[pairs].T
+        votes = pd.DataFrame({"system_a": np.where(first < second, first, second)})
+        votes["system_b"] = np.where(first < second, second, first)
+        votes["choice"] = np.where(second_wins == (first < second), "b", "a")
+        rated = {"item": votes.index // 5, "participant": votes.index % 5, "strength": strength}
+        found = measure_agreement(votes.assign(**rated))
+        return found.alpha, found.alpha_low, found.ordinal_alpha, found.share
+
+    alpha, *_, share = ordered = agreement(["bad", "fair", "good"])
+    assert ordered == pytest.approx(agreement(["poor", "fair", "good"]))
+    assert alpha == pytest.approx(2 * share - 1, abs=0.01)
