@@ -245,9 +245,11 @@ def _is_short_survey(trials: pd.DataFrame) -> bool:
 
     That default is half of the paper's design. Here it would keep only the unusual raters.
     """
+    if not trials["role"].isin(RATED).all():
+        return False
     answers = trials.drop_duplicates(["participant", "item"]) if "criterion" in trials else trials
     usual = answers.groupby("participant", observed=True).size().median()
-    return bool(trials["role"].isin(RATED).all() and usual < Exclusions().min_trials)
+    return bool(usual < Exclusions().min_trials)
 
 
 def _people(participants: pd.DataFrame | None) -> pd.DataFrame:

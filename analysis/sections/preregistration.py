@@ -15,7 +15,6 @@ from delvelab.study.items import COLUMNS, GROUPING, Item
 from delvelab.study.preregistration import (
     Preregistration,
     item_hashes,
-    planned_settings,
 )
 from delvelab.study.roles import RATED
 from delvelab.study.settings import StudySettings
@@ -67,9 +66,8 @@ def _analysis(plan: Preregistration, data: Data) -> Iterator[Departure]:
     used = (data.settings or StudySettings()).model_copy(
         update={"exclusions": data.screening.rules}
     )
-    for name, value in planned_settings(used).items():
-        if (planned := plan.settings.get(name, value)) != value:
-            yield name, _shown(planned), _shown(value)
+    for name, value in plan.changed_settings(used).items():
+        yield name, _shown(plan.settings[name]), _shown(value)
     if set(plan.controls) != set(options.controls):
         yield "controls", _shown(plan.controls), _shown(list(options.controls))
     words = words_for(options.words)

@@ -39,6 +39,11 @@ class Preregistration(BaseModel):
         """One SHA-256 over the hashes of all the rated texts."""
         return _hash(*sorted(f"{name}\0{value}" for name, value in self.hashes.items()))
 
+    def changed_settings(self, settings: StudySettings) -> dict[str, Any]:
+        """Return the values of those settings that differ from the plan, by their dotted names."""
+        now = planned_settings(settings).items()
+        return {name: value for name, value in now if self.settings.get(name, value) != value}
+
 
 def parse_preregistration(content: bytes, source: object) -> Preregistration:
     """Read the content of a preregistration.json, which came from `source`."""
