@@ -15,10 +15,11 @@ from delvelab.cli.console import done, print_notes, quoted
 def deploy(study: Path, domain: str, out: Path) -> None:
     """Write a folder that puts the study online with one command."""
     from delvelab.experiment.deploy.package import write_deployment
-    from delvelab.experiment.folder.check import check_study
+    from delvelab.experiment.folder.check import advice_on
+    from delvelab.experiment.folder.load import load_study
 
     domain = write_deployment(study, domain, out)
-    print_notes(check_study(study).advice)
+    print_notes(advice_on(load_study(study)))
     click.echo(
         "The folder holds the completion codes, so keep it private. It holds no answers: to carry "
         f"them over, run `delvelab backup {quoted(study)} --out {quoted(out / 'backup.zip')}`."

@@ -14,7 +14,7 @@ from delvelab.study.assignment.items import set_of
 from delvelab.study.duration import minutes_per_trial, reading_minutes
 from delvelab.study.files import CONSENT, INSTRUCTIONS, ITEMS, OUTPUTS, PREREGISTRATION, SETTINGS
 from delvelab.study.items import Item, read_items
-from delvelab.study.preregistration import parse_preregistration, planned_settings
+from delvelab.study.preregistration import parse_preregistration
 from delvelab.study.roles import RATED
 from delvelab.study.scale import Scale
 from delvelab.study.settings import StudySettings
@@ -39,16 +39,25 @@ class Checked:
 def check_study(folder: Path | str) -> Checked:
     """Raise one error that lists all that would go wrong, or return what is left to weigh."""
     study = load_study(folder)
-    per_trial = minutes_per_trial(study.items, study.outputs)
-    minutes = reading_minutes(study.settings.trials, per_trial)
+    edited = [f"Since participants began: {change}." for change in edits(study)]
+    return Checked(study, _minutes(study), advice_on(study) + edited)
+
+
+def advice_on(study: Study) -> list[str]:
+    """Return the advice that follows from a study's files alone, without opening its database."""
+    minutes = _minutes(study)
     advice = [*study.notes, *_item_advice(study), *_set_advice(study)]
-    advice += [*_page_advice(study), *_plan_advice(study), *_encodings(study), *_edits(study)]
+    advice += [*_page_advice(study), *_plan_advice(study), *_encodings(study)]
     planned = study.settings.prolific.minutes
     if study.settings.recruitment == "prolific" and minutes > planned:
         advice.append(
             f"Reading takes about {minutes:.0f} minutes; prolific.minutes pays {planned}."
         )
-    return Checked(study, minutes, advice)
+    return advice
+
+
+def _minutes(study: Study) -> float:
+    return reading_minutes(study.settings.trials, minutes_per_trial(study.items, study.outputs))
 
 
 def _item_advice(study: Study) -> Iterator[str]:
@@ -104,8 +113,7 @@ def _plan_advice(study: Study) -> Iterator[str]:
     if plan.participants not in (None, settings.max_participants or settings.prolific.places):
         count = plan.participants
         yield f"The preregistration stops at {count} participants. Set max_participants = {count}."
-    now = planned_settings(settings)
-    if changed := [name for name in now if plan.settings.get(name, now[name]) != now[name]]:
+    if changed := plan.changed_settings(settings):
         yield f"These settings differ from the preregistration: {', '.join(changed)}."
 
 
@@ -151,7 +159,3 @@ def _encodings(study: Study) -> list[str]:
     tables = [SETTINGS, ITEMS, *([OUTPUTS] if study.outputs else [])]
     files = [*(study.folder / name for name in tables), *pages]
     return [note for path in files if (note := encoding_note(path))]
-
-
-def _edits(study: Study) -> list[str]:
-    return [f"Since participants began: {change}." for change in edits(study)]

@@ -31,9 +31,10 @@ def preregister(
 
     The plan also stays in the study folder, and the report lists every departure from it.
     """
-    from delvelab.experiment.folder.check import check_study
+    from delvelab.experiment.folder.check import advice_on
+    from delvelab.experiment.folder.load import load_study
     from delvelab.experiment.preregistration.documents import MARK, preregister_study
 
     files = preregister_study(study, out, power=power, controls=controls, words=words)
-    print_notes(check_study(study).advice)
+    print_notes(advice_on(load_study(study)))
     done(files, f"fill in each [{MARK}: ...], and register the plan before you recruit")

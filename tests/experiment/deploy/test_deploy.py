@@ -88,6 +88,12 @@ def test_a_study_that_could_not_work_there_is_refused(study, tmp_path):
     assert "would send participants to https://other.test" in refusal()
 
 
+def test_deploying_needs_no_access_to_the_data(cli, study, tmp_path):
+    (study / "data-is-elsewhere.txt").write_text("postgresql://host/name")
+    said = cli("deploy", study, "--domain", "study.example.org", "--out", tmp_path / "out").output
+    assert "consent.md is the example" in said and "scp -r" in said
+
+
 def test_an_upload_is_checked_and_the_study_backed_up(site, online, tmp_path):
     incoming, backup = shutil.copytree(online / "study", tmp_path / "in"), tmp_path / "backup.zip"
     assert check_and_back_up(incoming, tmp_path / "nothing-yet", backup) == []
