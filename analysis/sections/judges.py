@@ -10,9 +10,9 @@ import pandas as pd
 
 from delvelab.analysis.preference.agreement import Agreement
 from delvelab.analysis.preference.clustered import ALPHA, Estimate
-from delvelab.analysis.preference.figures import MAX_ROWS, scores_figure
 from delvelab.analysis.preference.judges import Both, Comparison, compare_judge
 from delvelab.analysis.sections.base import Block, Data, Plot, Section
+from delvelab.analysis.sections.figures import MAX_ROWS, scores_figure
 from delvelab.display.numbers import (
     ABSENT,
     counted,

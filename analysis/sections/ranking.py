@@ -6,9 +6,9 @@ import pandas as pd
 from scipy.special import expit
 
 from delvelab.analysis.preference.clustered import ALPHA
-from delvelab.analysis.preference.figures import MAX_ROWS, matrix_figure, scores_figure
 from delvelab.analysis.preference.ranking import Ranking, fit_ranking
 from delvelab.analysis.sections.base import Block, Data, Plot, Section
+from delvelab.analysis.sections.figures import MAX_ROWS, matrix_figure, scores_figure
 from delvelab.display.numbers import (
     counted,
     decimal,

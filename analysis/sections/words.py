@@ -7,7 +7,6 @@ from functools import partial
 import pandas as pd
 
 from delvelab.analysis.preference.clustered import ALPHA
-from delvelab.analysis.preference.figures import effects_figure, overuse_figure
 from delvelab.analysis.preference.words import (
     MIN_SETS,
     WordEffects,
@@ -15,6 +14,7 @@ from delvelab.analysis.preference.words import (
     read_overuse,
 )
 from delvelab.analysis.sections.base import Block, Data, Plot, Section
+from delvelab.analysis.sections.figures import effects_figure, overuse_figure
 from delvelab.display.numbers import counted, decimal, listed, p_cell, p_text, percent, span
 from delvelab.display.tables import Table
 from delvelab.tables import write_csv
