@@ -1,5 +1,4 @@
 import os
-import shutil
 from pathlib import Path
 
 import pytest
@@ -7,6 +6,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from delvelab.cli import main
+from tests.programs import program
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -52,8 +52,7 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     names = [os.environ.get("DELVELAB_CHROMIUM", "chromium"), "chromium-browser", "google-chrome"]
-    if not (program := next(filter(None, map(shutil.which, names)), None)):
-        pytest.skip("Chromium is not installed")
+    chromium = program(*names)
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update"]
-        yield playwright.chromium.launch(executable_path=program, args=quiet)
+        yield playwright.chromium.launch(executable_path=chromium, args=quiet)

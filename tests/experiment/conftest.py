@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from delvelab.experiment import init_study
-from tests.experiment.postgres import Postgres, programs
+from tests.experiment.postgres import Postgres
 from tests.experiment.sites import Site, configure
 
 
@@ -26,8 +26,6 @@ def study(template, tmp_path):
 
 @pytest.fixture(scope="session")
 def postgres():
-    if not programs():
-        pytest.skip("PostgreSQL is not installed")
     with Postgres() as server:
         yield server
 

@@ -9,15 +9,22 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-PGBOUNCER = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+import pytest
+
+from tests.programs import program
 
 
-def programs():
-    """The folder of PostgreSQL's server programs, which Debian keeps off the PATH."""
-    found = shutil.which("initdb") or max(
-        Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=0
-    )
-    return Path(found).resolve().parent if found else None
+def server_programs():
+    """The paths of PostgreSQL's programs, all from one folder, which Debian keeps off the PATH."""
+    versions = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), reverse=True)
+    folder = Path(program("initdb", *versions)).resolve().parent
+    return {name: program(folder / name) for name in ("initdb", "postgres", "pg_ctl", "psql")}
+
+
+def has_user(name):
+    import pwd  # Windows has no such module, and other tests there need free_port.
+
+    return any(account.pw_name == name for account in pwd.getpwall())
 
 
 def free_port():
@@ -27,9 +34,12 @@ def free_port():
 
 class Postgres:
     def __init__(self, parent=None):
-        self.home, self.port = Path(tempfile.mkdtemp(dir=parent)), free_port()
+        self.programs = server_programs()
         # PostgreSQL refuses to run as root.
         self.user = "postgres" if os.geteuid() == 0 else None
+        if self.user and not has_user(self.user):
+            pytest.skip("PostgreSQL cannot run as root, and there is no user postgres")
+        self.home, self.port = Path(tempfile.mkdtemp(dir=parent)), free_port()
         if self.user:
             shutil.chown(self.home, self.user)
         self._run("initdb", "-D", self.home, "-U", "postgres", "-A", "trust", "-E", "UTF8", "-N")
@@ -54,6 +64,7 @@ class Postgres:
     @contextmanager
     def pooled(self):
         """The URL of a PgBouncer in front, which gives each transaction any of three sessions."""
+        pgbouncer = program("pgbouncer", "/usr/sbin/pgbouncer")
         port, settings = free_port(), self.home / "pgbouncer.ini"
         settings.write_text(
             f"[databases]\npostgres = host=127.0.0.1 port={self.port} user=postgres\n"
@@ -61,7 +72,7 @@ class Postgres:
             "auth_type = any\npool_mode = transaction\ndefault_pool_size = 3\n"
             "server_round_robin = 1\n"
         )
-        with subprocess.Popen([PGBOUNCER, "-q", settings], user=self.user, cwd="/") as pooler:
+        with subprocess.Popen([pgbouncer, "-q", settings], user=self.user, cwd="/") as pooler:
             try:
                 for _ in range(200):
                     with socket.socket() as probe:
@@ -72,8 +83,8 @@ class Postgres:
             finally:
                 pooler.kill()
 
-    def _run(self, program, *args):
-        command = [programs() / program, *args]
+    def _run(self, name, *args):
+        command = [self.programs[name], *args]
         subprocess.run(command, user=self.user, cwd="/", check=True, stdout=subprocess.DEVNULL)
 
     def __enter__(self):

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import shutil
 import subprocess
 from dataclasses import replace
@@ -17,6 +18,7 @@ from delvelab.experiment.storage.runs import find_runs, save_run
 from delvelab.study.settings import read_settings
 from delvelab.study.simulated import Preference
 from tests.experiment.sites import configure, write_outputs
+from tests.programs import rscript
 
 TYPED = ['=HYPERLINK("http://x")', "+1+1", "-1+1", "@SUM(A1)", 'हिन्दी, "Français"\nतमिल']
 
@@ -50,11 +52,10 @@ def test_the_export_is_safe_to_open_and_to_publish(exported, site):
 
 
 def test_r_reads_the_export(exported):
-    if not shutil.which("Rscript"):
-        pytest.skip("R is not installed")
     script = """r <- read.csv("ratings.csv"); p <- read.csv("participants.csv")
         cat(names(r)[1], nrow(r), class(r$passed), class(r$rt_ms), nrow(p))"""
-    read = subprocess.check_output(["env", "LC_ALL=C.UTF-8", "Rscript", "-e", script], cwd=exported)
+    env = os.environ | {"LC_ALL": "C.UTF-8"}
+    read = subprocess.check_output([rscript(), "-e", script], cwd=exported, env=env)
     assert read == b"participant 100 logical integer 5"
 
 

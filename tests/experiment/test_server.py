@@ -15,7 +15,7 @@ import pytest
 from delvelab.experiment import export_study
 from delvelab.experiment.folder.load import load_study
 from delvelab.experiment.simulation.participant import Participant
-from tests.experiment.postgres import PGBOUNCER, free_port
+from tests.experiment.postgres import free_port
 from tests.experiment.sites import Line, Server, crowd_of, edit_items
 
 
@@ -109,8 +109,6 @@ def test_a_second_server_with_edits_is_refused(cli, study, monkeypatch):
 def test_a_host_that_wipes_its_disk_loses_nothing_behind_pgbouncer(
     cli, study, password, postgres, tmp_path, monkeypatch
 ):
-    if not PGBOUNCER:
-        pytest.skip("PgBouncer is not installed")
     postgres.emptied()
     with postgres.pooled() as url:
         monkeypatch.setenv("DATABASE_URL", url)

@@ -22,12 +22,9 @@ from delvelab.experiment.simulation.participant import Participant
 from tests.experiment.postgres import free_port
 from tests.experiment.screens import at_pair, begin
 from tests.experiment.sites import Line, Server, configure, crowd_of
+from tests.programs import program
 
 DOMAIN = "study.localhost"
-
-
-def program(name):
-    return shutil.which(name) or pytest.skip(f"no {name}")
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +46,7 @@ def test_the_folder_follows_edits_and_holds_no_data(cli, site, study, tmp_path):
     for path in (p for p in out.rglob("*") if p.is_file() and p != wheel):
         assert not re.search(rb"sim4711|@[A-Z]+@", path.read_bytes()), path
     for script in out.rglob("*.sh"):
-        subprocess.run(["sh", "-n", script], check=True)
+        subprocess.run([program("sh"), "-n", script], check=True)
 
     (study / "debrief.md").unlink()
     write_deployment(study, DOMAIN, out)
@@ -188,7 +185,8 @@ def installed(online, tmp_path_factory):
 @contextmanager
 def on_a_fresh_disk(online, disk, env):
     shutil.copytree(online, disk)
-    start = (disk / "Procfile").read_text().removeprefix("web:").split()
+    name, *arguments = (disk / "Procfile").read_text().removeprefix("web:").split()
+    start = [program(name), *arguments]
     with subprocess.Popen(start, cwd=disk, env=env, start_new_session=True) as process:
         try:
             yield
@@ -198,7 +196,8 @@ def on_a_fresh_disk(online, disk, env):
 
 
 def test_a_platform_without_a_database_serves_nothing(online):
-    ended = subprocess.run(["sh", online / "start.sh"], env={}, capture_output=True, text=True)
+    start = [program("sh"), online / "start.sh"]
+    ended = subprocess.run(start, env={}, capture_output=True, text=True)
     assert ended.returncode == 1 and "Set DATABASE_URL" in ended.stderr
 
 

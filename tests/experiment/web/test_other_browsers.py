@@ -1,7 +1,6 @@
 """The participant's path in Firefox and WebKit, driven by Selenium."""
 
 import os
-import shutil
 import subprocess
 from contextlib import contextmanager
 
@@ -14,10 +13,7 @@ from selenium.webdriver.support.ui import WebDriverWait
 
 from delvelab.experiment import export_study
 from tests.experiment.sites import Server
-
-
-def program(*names):
-    return next(filter(None, map(shutil.which, names)), None) or pytest.skip(f"No {names[0]}")
+from tests.programs import program
 
 
 @contextmanager
