@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
+import matplotlib
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 
+from delvelab.display.direction import has_right_to_left, isolated
 from delvelab.display.figures import GREY, PALETTE
 
 # In inches. On a phone 390 px wide, the narrow figure's 9 pt text comes out at 12 px.
@@ -32,7 +34,8 @@ class Labels:
     def inches(self) -> float:
         """About how wide the widest is. Measuring would take a drawing pass per figure."""
         lines = [line for text in self.texts for line in text.split("\n")]
-        widths = [sum(0.125 if c > "\u1100" or c in "MW" else 0.072 for c in x) for x in lines]
+        drawn = ["".join(filter(str.isprintable, line)) for line in lines]
+        widths = [sum(0.125 if c > "\u1100" or c in "MW" else 0.072 for c in x) for x in drawn]
         return max(widths, default=0)
 
 
@@ -49,7 +52,7 @@ def labels(names: Sequence[str], kind: str, width: int = 22, lines: int = 2) -> 
         for place, text in enumerate(cut, 1)
     ]
     key = {text: name for text, was, name in zip(texts, cut, names, strict=True) if text != was}
-    return Labels(texts, _fonts("".join(texts)), key)
+    return Labels(list(map(isolated, texts)), _fonts("".join(texts)), key)
 
 
 @dataclass
@@ -96,7 +99,8 @@ class Canvas:
         axes.yaxis.set_label_coords(-(left - 0.19) / inner, 0.5)
         for place, (line, colour) in enumerate(lines):
             at = 1 - (0.06 + 0.2 * place) / total
-            figure.text(0.5, at, line, ha="center", va="top", color=colour, family=_fonts(line))
+            text, fonts = isolated(line), _fonts(line)
+            figure.text(0.5, at, text, ha="center", va="top", color=colour, family=fonts)
         return figure, axes
 
     def rows(self, names: Sequence[str], kind: str, top: float = 0.1) -> tuple[Figure, Axes]:
@@ -104,6 +108,8 @@ class Canvas:
         named = self.labels(names, kind, lines=2 if len(names) <= 20 else 1)
         is_tight = len(names) > 6 and not any("\n" in text for text in named.texts)
         step = 0.16 if len(names) > 20 else 0.24 if is_tight else 0.38
+        if len(names) > 40 and not self.is_narrow:
+            step = 0.14  # Sixty rows then fit on a printed page.
         figure, axes = self.axes(max(0.7, step * len(names)), left=named.inches + 0.25, top=top)
         axes.set_yticks(range(len(names)), named.texts, fontfamily=named.fonts)
         axes.set_ylim(len(names) - 0.5, -0.5)
@@ -121,6 +127,9 @@ def _shortened(name: str, width: int, lines: int) -> list[str]:
 
 
 def _drawable(text: str) -> bool:
+    # Older versions draw every script from left to right, and leave Arabic letters unjoined.
+    if matplotlib.__version_info__ < (3, 11) and has_right_to_left(text):
+        return False
     return all(character.isascii() or _font_for(character) for character in text)
 
 

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import jinja2
 
+from delvelab.display.direction import isolated, isolated_html
+
 # A wheel carries both folders inside the package; a checkout has them beside it.
 _PACKAGE = Path(__file__).resolve().parents[1]
 _HOME = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
@@ -18,6 +20,7 @@ _environment = jinja2.Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
+_environment.filters |= {"isolated": isolated, "isolated_html": isolated_html}
 
 
 def render(template: str, **values: object) -> str:

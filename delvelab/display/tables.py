@@ -2,8 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from rich.cells import cell_len
+
+from delvelab.display.direction import isolated
+
+# Widths are in digits. This is a page's line, less the padding of ten columns.
+PAGE_ROOM = 75
+# A column of names is never squeezed below the first, and a longer word than the second may break.
+NARROWEST_NAMES, WIDEST_WORD = 11, 26
+_WIDTHS = (
+    dict.fromkeys("0123456789–", 1.0)
+    | dict.fromkeys(" .,:;'!|ijl", 0.65)
+    | dict.fromkeys("()[]-frtI", 0.8)
+    | dict.fromkeys("abcdeghknopqsuvxyz_/", 1.1)
+    | dict.fromkeys("MW—…@", 2.1)
+)
 
 
 @dataclass(frozen=True)
@@ -22,7 +37,39 @@ class Table:
     folded: bool = False
 
     def __str__(self) -> str:
-        return f"{self.caption}\n{plain_table(self.headers, self.rows, self.labels)}"
+        return f"{isolated(self.caption)}\n{plain_table(self.headers, self.rows, self.labels)}"
+
+    def least_widths(self, room: float = PAGE_ROOM) -> list[float]:
+        """Return the width that each column needs if names and headers wrap, but numbers do not.
+
+        Names keep their words whole, unless the columns would then be wider than `room` together.
+        """
+        names, numbers = [], []
+        for place, (header, *cells) in enumerate(zip(self.headers, *self.rows, strict=True)):
+            widest = max(map(text_width, cells), default=0)
+            if place < self.labels:
+                word = min(max(map(_widest_word, [header, *cells])), WIDEST_WORD)
+                names.append(max(word, min(widest, NARROWEST_NAMES)))
+            else:
+                numbers.append(max(widest, _widest_word(header)))
+        cap = WIDEST_WORD
+        while cap > NARROWEST_NAMES and sum(min(name, cap) for name in names) > room - sum(numbers):
+            cap -= 1
+        return [min(name, cap) for name in names] + numbers
+
+
+@lru_cache(maxsize=2**16)
+def text_width(text: str) -> float:
+    """Estimate how many digits wide a text is in a proportional font, erring on the wide side."""
+    return sum(_WIDTHS.get(character) or _other_width(character) for character in text)
+
+
+def _other_width(character: str) -> float:
+    return {0: 0, 1: 1.7}.get(cell_len(character), 2.1)
+
+
+def _widest_word(text: str) -> float:
+    return max(map(text_width, text.split()), default=0)
 
 
 def plain_table(headers: Sequence[str], rows: Sequence[Sequence[str]], labels: int = 1) -> str:
@@ -35,6 +82,6 @@ def plain_table(headers: Sequence[str], rows: Sequence[Sequence[str]], labels: i
 
     def padded(place: int, cell: str) -> str:
         padding = " " * (widths[place] - cell_len(cell))
-        return cell + padding if place < labels else padding + cell
+        return isolated(cell) + padding if place < labels else padding + isolated(cell)
 
     return "\n".join("  ".join(map(padded, range(len(row)), row)).rstrip() for row in lines)
