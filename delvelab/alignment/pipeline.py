@@ -14,6 +14,7 @@ from delvelab.alignment.inputs.streams import (
     files_among,
     load_streams,
     prepare,
+    sources_by_key,
 )
 from delvelab.alignment.scores import validation
 from delvelab.alignment.scores.bootstrap import intervals
@@ -34,6 +35,7 @@ class Alignment:
 
     With several families, `words` is their mean and `families` has each one's own table.
     `tokens` holds every stream's token table by `(family, stage)`; those in `tagged` came as text.
+    `files` has the path of each stream that was read from one.
     """
 
     settings: AlignmentSettings
@@ -47,6 +49,7 @@ class Alignment:
     validation: validation.Validation | None
     tokens: dict[Key, pd.DataFrame]
     tagged: list[Key]
+    files: dict[Key, Path]
     record: Record
 
     def documents(self) -> pd.DataFrame:
@@ -82,7 +85,8 @@ def align(
     """
     settings, preparation = settings or AlignmentSettings(), preparation or Preparation()
     listed = read_words(words) if isinstance(words, Path | str | None) else words
-    loaded = load_streams(human, instruct, base)
+    sources = sources_by_key(human, instruct, base)
+    loaded = load_streams(sources)
     tokens, deletions = {}, {}
     for key, table in loaded.items():
         tokens[key], deletions[key] = prepare(table, preparation)
@@ -114,6 +118,7 @@ def align(
         validation=checks,
         tokens=tokens,
         tagged=tagged,
+        files={key: Path(s) for key, s in sources.items() if isinstance(s, Path | str)},
         record=Record(
             "align",
             files_among(human, base, instruct, words),
@@ -132,7 +137,7 @@ def score_words(
 ) -> pd.DataFrame:
     """Only the table of words that `align` gives, and without intervals, which is quicker."""
     settings, preparation = settings or AlignmentSettings(), preparation or Preparation()
-    loaded = load_streams(human, instruct, base)
+    loaded = load_streams(sources_by_key(human, instruct, base))
     joined = join({key: prepare(table, preparation)[0] for key, table in loaded.items()})
     windows = cut_windows(joined, settings.window, settings.seed)
     return overall_words(joined.vocabulary, windows)

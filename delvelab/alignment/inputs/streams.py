@@ -72,12 +72,12 @@ def find_streams(folder: Path | str) -> Streams:
     return Streams(found[HUMAN][""], found[INSTRUCT], found[BASE])
 
 
-def load_streams(
+def sources_by_key(
     human: Source,
     instruct: Source | Mapping[str, Source],
     base: Source | Mapping[str, Source] | None,
-) -> dict[Key, pd.DataFrame]:
-    """Read every stream and check its ids, before any slow work is done."""
+) -> dict[Key, Source]:
+    """Name every stream by its family and stage, and check that no family lacks one."""
     instructs = instruct if isinstance(instruct, Mapping) else {"": instruct}
     bases = base if isinstance(base, Mapping) else {} if base is None else {"": base}
     lacking = {INSTRUCT: bases.keys() - instructs, BASE: instructs.keys() - bases if bases else []}
@@ -93,6 +93,11 @@ def load_streams(
         if bases:
             sources[Key(family, BASE)] = bases[family]
         sources[Key(family, INSTRUCT)] = source
+    return sources
+
+
+def load_streams(sources: Mapping[Key, Source]) -> dict[Key, pd.DataFrame]:
+    """Read every stream and check its ids, before any slow work is done."""
     tables = in_threads(lambda key: load(sources[key], str(key)), sources)
     if _mismatches(tables):
         every = _ids(tables[0]).append([_ids(table) for table in tables[1:]]).unique()

@@ -1,7 +1,7 @@
 """The self-contained report. Its figures are plain SVG, since matplotlib is slow to start."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,8 @@ from delvelab.alignment.scores import crossfit, significance, validation
 from delvelab.alignment.scores.words import leading_score, overused
 from delvelab.display import pages
 
-TOP = 25
+MAX_PLOTTED = 25
+EXAMPLES = 10
 
 
 @dataclass(frozen=True)
@@ -35,27 +36,36 @@ def report(alignment: Alignment) -> str:
     words, corpus, level = alignment.words, alignment.corpus, alignment.settings.level
     score, found = leading_score(words), overused(words)
     content = words[words["content"]]
-    top = found.head(TOP) if len(found) else content.head(10)
+    top = found.head(tables.MAX_LISTED) if len(found) else content.head(EXAMPLES)
+    underused = content.nsmallest(EXAMPLES, "las_instruct").query("las_instruct < 0")
     listed = {
-        "top": ("Overused words" if len(found) else "The highest scores, none significant", top),
-        "other": ("Function words, names, numbers and punctuation", words[~words["content"]][:10]),
+        "top": (_top_caption(len(top), len(found)), top),
+        "rest": (f"Overused words {len(top) + 1} to {len(found):,}", found[len(top) :]),
+        "other": (
+            "The highest scores among function words, names, numbers and punctuation",
+            words[~words["content"]].head(EXAMPLES),
+        ),
         "underused": (
-            "Content words that the instruct model used less than people (not tested)",
-            content.nsmallest(10, "las_instruct").query("las_instruct < 0"),
+            "The content words that the instruct model used least, compared with people "
+            "(underuse is not tested)",
+            # The test is for overuse, so its q says nothing about these words.
+            underused.drop(columns="q"),
         ),
     }
     las = corpus[corpus["score"].str.startswith("las")]
     ratios = corpus[corpus["score"] == "tps_ratio"]
     shown = {name: tables.word_table(name, *part, level) for name, part in listed.items()}
     shown |= {
+        "rest": replace(shown["rest"], folded=True),
+        "streams": tables.streams_table(alignment),
         "las": tables.corpus_table("las", "Corpus LAS", las),
         "ratios": tables.corpus_table("ratios", "TPS ratio", ratios),
         "prompts": tables.prompts_table(alignment),
         "deleted": tables.deletions_table(alignment.deletions),
     }
     if alignment.validation:
-        shown |= tables.validation_tables(alignment.validation)
-    by_family = {name: overused(own)["word"][:8] for name, own in alignment.families.items()}
+        shown |= tables.validation_tables(alignment.validation, words)
+    by_family = {name: overused(own)["word"].tolist() for name, own in alignment.families.items()}
     return pages.render(
         "alignment/report.html",
         alignment=alignment,
@@ -68,7 +78,7 @@ def report(alignment: Alignment) -> str:
         content_words=len(content),
         tables=shown,
         plots={
-            "top": _plot(top[["word", score, f"{score}_low", f"{score}_high"]], 0),
+            "top": _plot(top[["word", score, f"{score}_low", f"{score}_high"]][:MAX_PLOTTED], 0),
             "las": _against_chance(las[las["words"] == "all"], 0),
             "ratios": _against_chance(ratios, 1),
         },
@@ -77,6 +87,14 @@ def report(alignment: Alignment) -> str:
         significance=significance,
         validation=validation,
     )
+
+
+def _top_caption(listed: int, found: int) -> str:
+    if not found:
+        return "The highest scores, none significant"
+    if listed < found:
+        return f"Overused words 1 to {listed}"
+    return "The overused word" if found == 1 else f"All {found} overused words"
 
 
 def _against_chance(corpus: pd.DataFrame, reference: float) -> Plot:

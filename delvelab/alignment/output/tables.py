@@ -1,7 +1,7 @@
 """The tables of an alignment run, formatted once for the terminal and the report."""
 
 from collections.abc import Callable, Mapping
-from math import inf
+from math import inf, isnan
 from typing import Any
 
 import pandas as pd
@@ -13,6 +13,7 @@ from delvelab.display.numbers import decimal, p_cell, percent, span, two_places
 from delvelab.display.tables import Table
 
 MAX_LISTED = 50
+NOT_TESTED = "not tested"
 SCORE_NAMES = {
     "las_base": "LAS base",
     "las_instruct": "LAS instruct",
@@ -43,7 +44,7 @@ def word_table(name: str, caption: str, words: pd.DataFrame, level: float) -> Ta
         "prevalence_instruct": ("instruct", percent),
         **_SCORES,
         "interval": (f"{100 * level:g}% interval", str),
-        "q": ("q", p_cell),
+        "q": ("q", lambda q: NOT_TESTED if isnan(q) else p_cell(q)),
     }
     shown = words.assign(interval=_spans(words, f"{score}_low", f"{score}_high"))
     return _table(name, caption, shown, columns)
@@ -69,8 +70,8 @@ def corpus_labels(corpus: pd.DataFrame) -> list[str]:
     ]
 
 
-def validation_tables(checks: Validation) -> dict[str, Table]:
-    """Format the tables of a validation, by the names of its fields."""
+def validation_tables(checks: Validation, words: pd.DataFrame) -> dict[str, Table]:
+    """Format the tables of a validation of these `words`, by the names of its fields."""
     stability: _Columns = {
         "varied": ("varied", str),
         "window": ("window", str),
@@ -91,9 +92,12 @@ def validation_tables(checks: Validation) -> dict[str, Table]:
         "type": ("counted as", str),
         "rank": ("rank", _count),
         "score": ("score", _score),
-        "overused": ("overused", lambda overused: "yes" if overused else "no"),
+        "overused": ("overused", str),
     }
     seen = checks.overlap.dropna()
+    is_tested = seen["type"].isin(words.loc[words["q"].notna(), "word"])
+    verdicts = seen["overused"].map({True: "yes", False: "no"})
+    seen = seen.assign(overused=verdicts.where(is_tested, NOT_TESTED))
     cut = f" (first {MAX_LISTED})" if len(seen) > MAX_LISTED else ""
     tables = [
         _table("stability", "Other window sizes and seeds", checks.stability, stability),
@@ -101,6 +105,18 @@ def validation_tables(checks: Validation) -> dict[str, Table]:
         _table("overlap", f"Overlap with the word list{cut}", seen.head(MAX_LISTED), overlap),
     ]
     return {table.name: table for table in tables}
+
+
+def streams_table(alignment: Alignment) -> Table:
+    """Say where each stream came from, and how many texts of what length it holds."""
+    rows = []
+    for key, tokens in alignment.tokens.items():
+        lengths = tokens["id"].value_counts().loc[lambda counts: counts > 0]
+        file = alignment.files[key].name if key in alignment.files else "a table in memory"
+        stream = f"{key.family} {key.stage}".strip()
+        rows.append([stream, file, _count(len(lengths)), decimal(lengths.median(), 0)])
+    headers = ["stream", "read from", "texts", "median tokens"]
+    return Table("streams", "The texts that were compared", headers, rows, labels=2)
 
 
 def prompts_table(alignment: Alignment) -> Table:
