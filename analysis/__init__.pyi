@@ -1,10 +1,11 @@
+from .estimate import Estimate as Estimate
 from .mixed import (
-    Contrast as Contrast,
     Fit as Fit,
     FitFailed as FitFailed,
     LikelihoodRatio as LikelihoodRatio,
     likelihood_ratio as likelihood_ratio,
 )
+from .mixed.result import Contrast as Contrast
 from .pipeline import analyze as analyze
 from .power import (
     Design as Design,
@@ -17,11 +18,9 @@ from .power import (
     simulate_power as simulate_power,
 )
 from .power.simulation import Preference as Preference
-from .preference import (
-    Estimate as Estimate,
-    estimate_preference as estimate_preference,
-    rank_systems as rank_systems,
-)
+from .preference import estimate_preference as estimate_preference, rank_systems as rank_systems
 from .ratings.models import fit as fit
+from .ratings.reading import read_ratings as read_ratings
+from .ratings.typed import Ratings as Ratings
 from .report.html import report_html as report_html, write_results as write_results
 from .results import Results as Results, finding as finding

@@ -8,10 +8,12 @@ from typing import Any
 
 import pandas as pd
 
+from delvelab.analysis.estimate import Estimate
 from delvelab.analysis.mixed.result import Fit
-from delvelab.analysis.preference import Estimate
 from delvelab.analysis.ratings.exclusions import Step
+from delvelab.analysis.ratings.typed import Ratings
 from delvelab.analysis.sections.base import Data, Section
+from delvelab.analysis.verdicts.base import Verdict
 from delvelab.study.settings import Exclusions, StudySettings
 
 # Keys that results.json has even where their sections do not apply.
@@ -34,11 +36,12 @@ class Part:
 class Results:
     """What `analyze` found. It prints as its finding.
 
-    Estimates are log-odds of choosing text b; shares are those of text a. A model or test that
-    could not be had is None, and `failures` says why under its name. `kept` holds the analysed
-    ratings, `excluded` each excluded participant's rule, and `runs` the kinds of run that are not
-    real. Whatever else a section found, such as `ranking`, is an attribute too. With several
-    criteria, `criteria` has the results of each, and the estimates here are those of the first.
+    Estimates are log-odds of choosing text b; shares are those of text a. `verdicts` are what the
+    finding is written from. A model or test that could not be had is None, and `failures` says why
+    under its name. `ratings` are the analysed ratings and `kept` is their table, `excluded` has
+    each excluded participant's rule, and `runs` the kinds of run that are not real. Whatever else a
+    section found, such as `ranking`, is an attribute too. With several criteria, `criteria` has the
+    results of each, and the estimates here are those of the first.
     """
 
     data: Data
@@ -63,16 +66,21 @@ class Results:
         return finding(self)
 
     @property
-    def kept(self) -> pd.DataFrame:
+    def ratings(self) -> Ratings:
         return self.data.ratings
 
     @property
-    def ratings_kept(self) -> int:
-        return len(self.kept)
+    def kept(self) -> pd.DataFrame:
+        return self.ratings.frame
 
     @property
-    def participants_kept(self) -> int:
-        return self.kept["participant"].nunique()
+    def ratings_kept(self) -> int:
+        return len(self.ratings)
+
+    @property
+    def participants_kept(self) -> int | None:
+        """None where the raters are not known."""
+        return self.ratings.rater_count
 
     @property
     def runs(self) -> tuple[str, ...]:
@@ -138,14 +146,25 @@ class Results:
         ]
 
     @property
+    def verdicts(self) -> list[Verdict]:
+        """The verdicts in the order of the finding. With several criteria, those of the first."""
+        return next(iter(self._verdicts().values()), [])
+
+    @property
     def headlines(self) -> list[str]:
         """The finding, in one paragraph for each criterion."""
-        said: dict[str, list[str]] = {}
+        return [
+            (f"{name}: " if name else "") + " ".join(map(str, verdicts))
+            for name, verdicts in self._verdicts().items()
+        ]
+
+    def _verdicts(self) -> dict[str, list[Verdict]]:
+        found: dict[str, list[Verdict]] = {}
         for part in self.parts:
-            if part.section.headline:
-                own = said.setdefault(part.criterion, [])
-                own.insert(0 if part.section.leads else len(own), part.section.headline)
-        return [f"{name}: " * bool(name) + " ".join(parts) for name, parts in said.items()]
+            for verdict in part.section.verdicts:
+                own = found.setdefault(part.criterion, [])
+                own.insert(0 if verdict.leads else len(own), verdict)
+        return found
 
     @property
     def methods(self) -> str:
@@ -176,6 +195,7 @@ class Results:
             "run": ", ".join(self.runs) or "real",
             "notice": self.notice or None,
             "finding": finding(self),
+            "verdicts": [verdict.to_dict() for verdict in self.verdicts],
             "ratings_kept": self.ratings_kept,
             "participants_kept": self.participants_kept,
             "failures": self.failures,

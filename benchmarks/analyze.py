@@ -7,23 +7,21 @@ leaderboard's worth of votes, and how often the report's sentences claim what is
 import gc
 import json
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from benchmarks import harness
-from delvelab.analysis import analyze
+from benchmarks.ranking import Arena, simulate
+from delvelab.analysis import read_ratings
+from delvelab.analysis.preference.conditions import fit_conditions
+from delvelab.analysis.preference.groups import compare_rankings, compare_shares
 from delvelab.analysis.ratings.exclusions import NO_RULES
-from delvelab.analysis.ratings.layouts import Layout
-from delvelab.analysis.ratings.selection import answered
-from delvelab.analysis.ratings.sources import read_source
-from delvelab.analysis.ratings.tidy import tidy_ratings
-from delvelab.analysis.sections import arms
+from delvelab.analysis.ratings.grouping import group_by
 from delvelab.analysis.sections.checks.sensitivity import other_rules
-from delvelab.analysis.sections.primary.estimates import fit_conditions
-from delvelab.analysis.sections.primary.headline import headline
+from delvelab.analysis.verdicts.base import Naming
+from delvelab.analysis.verdicts.preference import judge_preference
 from delvelab.study.settings import Exclusions
 from tests.analysis.studies import planted, simulated_ratings, votes, write_export
 
@@ -76,7 +74,7 @@ def careless_export(folder, participants, items):
 
 def in_r(bench, ratings, exclusions):
     """Time lme4 on the same choices of rules that the report tries."""
-    trials = answered(read_source(ratings, Layout()).ratings)
+    trials = read_ratings(ratings)
     choices = other_rules(trials, Exclusions() if exclusions else NO_RULES, Exclusions())
     rules, script = bench.scratch / "rules.csv", bench.scratch / "peer.R"
     pd.DataFrame([choice.model_dump() for choice in choices]).to_csv(rules, index=False)
@@ -107,21 +105,37 @@ def compare(bench, job, ratings, *, exclusions=True, with_peer=True):
 def false_claims(studies):
     """How often each claim is made in simulated studies with no effect of any kind."""
     shares = {"x": 0.5, "y": 0.5, "distractor": 0.5}
-    data = analyze(planted(shares), exclusions=False).data
     gc.freeze()  # statsmodels collects garbage in every Holm correction.
     claims = []
     for seed in range(studies):
-        table = planted(shares, items=15, seed=seed)
-        ratings = answered(tidy_ratings(table.assign(arm=table["participant"] % 2)))
-        study, fitted = replace(data, ratings=ratings), fit_conditions(ratings, data.options)
-        said = headline(study, fitted, fitted.primary("distractors"))[0]
-        tests = arms.build(study).values["arms"]
+        table, random = planted(shares, items=15, seed=seed), np.random.default_rng(seed)
+        # Two large countries, and several with a handful of people each.
+        countries = random.choice(8, 80, p=[0.45, 0.3, 0.08, 0.05, 0.04, 0.03, 0.03, 0.02])
+        people = table["participant"]
+        table = table.assign(arm=people % 2, country=countries[people], topic=table["item"] % 3)
+        ratings = read_ratings(table, columns={"item_set": ""})
+        fitted = fit_conditions(ratings)
+        verdict = judge_preference(
+            ratings, fitted, fitted.primary("distractors"), "distractors", Naming()
+        )
+        arms, by_country, by_topic = (
+            compare_shares(group_by(ratings.critical, name)) for name in ("arm", "country", "topic")
+        )
+        arena = simulate(Arena(5, 60, 30, 1500, 0.5, 0.4, ties=0.2), random)
+        arena = read_ratings(
+            arena.assign(topic=arena["item_set"] % 3, team=arena["participant"] % 2)
+        )
+        rankings = {name: compare_rankings(group_by(arena, name)) for name in ("topic", "team")}
         claims.append(
             {
-                "a text was preferred, overall or in a condition": "preferred text" in said,
-                "the distractors are off": "check how the items" in said,
-                "the arms differed": tests["difference"].p < 0.05,
-                "their difference depended on the condition": tests["interaction"].p < 0.05,
+                "a text was preferred, overall or in a condition": "preferred text" in str(verdict),
+                "the design needs a check": verdict.asks_for_check,
+                "the arms differed": arms.difference.p < 0.05,
+                "their difference depended on the condition": arms.interaction.p < 0.05,
+                "8 countries of very unequal size differed": by_country.difference.p < 0.05,
+                "3 topics of items differed": by_topic.difference.p < 0.05,
+                "rankings differed by topic": rankings["topic"].difference.p < 0.05,
+                "rankings differed by group of raters": rankings["team"].difference.p < 0.05,
             }
         )
     return pd.DataFrame(claims).mean()

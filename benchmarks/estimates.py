@@ -7,14 +7,14 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from benchmarks.harness import Bench
-from delvelab.analysis import FitFailed, fit
+from delvelab.analysis import FitFailed, fit, read_ratings
 from delvelab.analysis.preference import (
-    Design,
+    ModelMatrix,
     estimate_word_effects,
     fit_clustered,
     measure_agreement,
-    primary_weights,
 )
+from delvelab.analysis.preference.shares import CellFit, observed_shares
 
 RUNS = 3000
 WALD_RUNS = 300
@@ -24,8 +24,8 @@ NODES, NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(80)
 
 @dataclass(frozen=True)
 class Study:
-    """Sds and means are in log-odds. `uneven` and `heavy` are sds of log rates: of an item being
-    drawn, and of a participant's number of trials."""
+    """Sds and means are in log-odds, and `means` gives each condition its own. `uneven` and
+    `heavy` are sds of log rates: of an item being drawn, and of a participant's trials."""
 
     sets: int
     trials: int
@@ -38,6 +38,7 @@ class Study:
     versions: int = 1
     conditions: int = 1
     mean: float = 0.0
+    means: tuple[float, ...] = ()
     uneven: float = 0.0
     heavy: float = 0.0
     ties: float = 0.0
@@ -45,8 +46,9 @@ class Study:
     @property
     def truth(self) -> float:
         """The log-odds of the population's share of text b on critical items."""
-        shares = expit(self.mean + np.hypot(self.sd, self.taste) * NODES)
-        share = float(shares @ NODE_WEIGHTS / NODE_WEIGHTS.sum())
+        means = np.array(self.means or [self.mean])[:, None]
+        shares = expit(means + np.hypot(self.sd, self.taste) * NODES)
+        share = float(shares.mean(axis=0) @ NODE_WEIGHTS / NODE_WEIGHTS.sum())
         return float(logit(share * (1 - self.ties) + self.ties / 2))
 
 
@@ -69,6 +71,11 @@ STUDIES = {
     "share near 90%, 100 items, 3 who agree": Study(100, 100, 3, 3, 0.2, mean=4.4),
     "half the answers ties": Study(15, 10, 40, 0.6, 0.6, ties=0.5),
     "6 conditions of 4 items": Study(24, 12, 60, 0.6, 0.4, conditions=6),
+    "conditions near 98% and 50%, 15 items each": replace(PAPER, people=80, means=(4, 0)),
+    "near 98% and 50%, 5 items each": Study(10, 10, 40, 0.5, 0.4, conditions=2, means=(4, 0)),
+    "near 90% and 10%, 4 items each": Study(8, 8, 40, 0.8, 0.4, conditions=2, means=(2.5, -2.5)),
+    "near 99% and 90%, 10 items each": Study(20, 10, 60, 0.6, 0.5, conditions=2, means=(5, 2.4)),
+    "near 95% and 50%, raters who agree": Study(16, 16, 10, 3, 0.2, conditions=2, means=(5.6, 0)),
 }
 
 
@@ -79,6 +86,7 @@ def simulate(study: Study, rng: np.random.Generator) -> pd.DataFrame:
     effect = rng.normal(study.mean, study.sd, study.sets)[group]
     effect += rng.normal(0, study.taste, study.people)[person]
     condition = group % study.conditions
+    effect += np.take(study.means, condition) if study.means else 0
     if study.distractors:
         counts = np.full(study.people, study.distractor_trials)
         others, items = _draw(study.distractors, counts, 0, rng)
@@ -98,16 +106,19 @@ def _draw(items, counts, uneven, rng):
 
 
 def clustered(study: Study, table: pd.DataFrame):
-    fitted = fit_clustered(
-        Design(table["level"]), table["rating"], table["item_set"], table["participant"]
+    level, y, count = (
+        table["level"].to_numpy(),
+        table["rating"].to_numpy(),
+        table["level"].max() + 1,
     )
-    critical = [True] * study.conditions + [False] * bool(study.distractors)
-    return fitted, fitted.test(primary_weights(critical, True))
+    fitted = fit_clustered(ModelMatrix(level), y, table["item_set"], table["participant"])
+    cells = CellFit(fitted, np.eye(count), observed_shares(level, y, count))
+    return cells, cells.test(range(study.conditions), range(study.conditions, count))
 
 
 def wald_rejects(study: Study, table: pd.DataFrame) -> float:
     """Test the same contrast in the report's logistic mixed model."""
-    weights = primary_weights([True] * study.conditions + [False] * bool(study.distractors), True)
+    weights = [1 / study.conditions] * study.conditions + ([-1] if study.distractors else [])
     levels = {f"level{number}": table["level"] == number for number in range(len(weights))}
     table = table.assign(**levels, critical=table["level"] < study.conditions).astype(int)
     taste = "0 + critical" if study.distractors else "1"
@@ -126,9 +137,11 @@ def error_rates(study: Study, runs: int, wald_runs: int) -> tuple[float, float, 
         table = simulate(study, rng)
         fitted, found = clustered(study, table)
         misses.append(not found.low <= truth <= found.high)
-        if study.conditions > 1:
-            joint.append(fitted.joint_test(np.diff(np.eye(study.conditions), axis=0)).p < 0.05)
-        if index < wald_runs and not (study.mean or study.ties or study.people == 1):
+        if study.conditions > 1 and not study.means:
+            joint.append(
+                fitted.joint_test([([c], [0]) for c in range(1, study.conditions)]).p < 0.05
+            )
+        if index < wald_runs and not (study.mean or study.means or study.ties or study.people == 1):
             wald.append(wald_rejects(study, table))
     return tuple(pd.Series(values, dtype=float).mean() for values in (misses, wald, joint))
 
@@ -149,7 +162,9 @@ def alpha_coverage(study: Study, runs: int) -> float:
     held = 0
     for _ in range(runs):
         table = simulate(study, rng)
-        found = measure_agreement(table.assign(choice=np.where(table["rating"], "b", "a")))
+        found = measure_agreement(
+            read_ratings(table.assign(choice=np.where(table["rating"], "b", "a")))
+        )
         held += found.alpha_low <= truth <= found.alpha_high
     return held / runs
 
@@ -169,7 +184,11 @@ def word_votes(raters: int, effect: float, rng: np.random.Generator, pairs: int 
         sides[f"text_{side}"] = [" ".join(np.compress(row, WORDS)) for row in holds]
         merit.append(0.3 * system + np.log(length) + effect * holds[:, :3].sum(axis=1))
     gap = merit[1] - merit[0] + rng.normal(0, 0.7, pairs)
-    votes = pd.DataFrame(sides).assign(item=range(pairs)).loc[np.repeat(range(pairs), raters)]
+    votes = (
+        pd.DataFrame(sides)
+        .assign(item=range(pairs), prompt=range(pairs))
+        .loc[np.repeat(range(pairs), raters)]
+    )
     chose_b = rng.random(len(votes)) < expit(gap[votes["item"]])
     people = rng.integers(1 + 10 * (raters - 1), size=len(votes))
     return votes.assign(participant=people, choice=np.where(chose_b, "b", "a"))
@@ -177,7 +196,7 @@ def word_votes(raters: int, effect: float, rng: np.random.Generator, pairs: int 
 
 def words_found(raters: int, effect: float, rng: np.random.Generator) -> tuple[set[str], float]:
     """The words that hold after correction in one study, and the p of all together."""
-    found = estimate_word_effects(word_votes(raters, effect, rng), WORDS)
+    found = estimate_word_effects(read_ratings(word_votes(raters, effect, rng)), WORDS)
     return set(found.each["word"][found.each["q"] < 0.05]), found.any.p
 
 

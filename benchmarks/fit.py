@@ -15,8 +15,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_expit, logsumexp
 
 from benchmarks.harness import command, delvelab, peer_python, python
-from delvelab.analysis import FitFailed, fit
-from delvelab.analysis.ratings.choices import derive
+from delvelab.analysis import FitFailed, fit, read_ratings
 
 CROSSED = "rating ~ condition + (1 | participant) + (1 | item)"
 SLOPES = "rating ~ condition + x + (1 + x | participant) + (1 | item)"
@@ -143,7 +142,7 @@ def laplace_check(bench, repeats=3):
 
 
 def run(bench):
-    paper = derive(pd.read_csv(bench.reference / "delve-study" / "ratings.csv"))
+    paper = read_ratings(bench.reference / "delve-study" / "ratings.csv").frame
     paper["item"] = "i" + paper["item"].astype(str)
     gaps = compare(bench, "the paper's 1,822 ratings", paper, CROSSED, PEERS)
     gaps += compare(bench, "4,000 ratings", simulated(200, 60, 20), CROSSED, PEERS)

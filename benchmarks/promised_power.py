@@ -73,7 +73,7 @@ def _study(job: tuple[Path, Preference, str, int]) -> tuple[float, float]:
     export = experiment.simulate_study(folder, PEOPLE, preference, seed=seed)
     results = analysis.analyze(export.ratings, settings=export.settings)
     if test == "systems":
-        ranking = fit_ranking(results.kept)
+        ranking = fit_ranking(results.ratings)
         differences, scores = ranking.differences, ranking.table
         is_pair = differences[["higher", "lower"]].isin(["chatty", "terse"]).all(axis=1)
         return differences["p"][is_pair].item(), (scores["high"] - scores["low"]).median()

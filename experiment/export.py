@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 import pandas as pd
 import sqlalchemy as sa
 
+from delvelab.errors import UserError
 from delvelab.experiment.columns import RATING_COLUMNS, RUN_COLUMNS, SIGNAL_COLUMNS
 from delvelab.experiment.folder.sync import reading_data
 from delvelab.experiment.runs.signals import signals_of
@@ -20,8 +22,9 @@ from delvelab.experiment.storage.runs import HAS_CONSENTED, LEFT_OUT, Run, find_
 from delvelab.experiment.storage.schema import items, runs
 from delvelab.files.outputs import Record, atomic_folder, atomic_write
 from delvelab.study.exclusions import excluding_rule
-from delvelab.study.files import PREREGISTRATION, SETTINGS
+from delvelab.study.files import OUTPUTS, PREREGISTRATION, SETTINGS
 from delvelab.study.items import GROUPING, Item, items_table, name_in_ratings
+from delvelab.study.outputs import missing_outputs, read_outputs
 from delvelab.study.roles import RunKind
 from delvelab.study.scale import Scale, choice_of
 from delvelab.study.settings import StudySettings
@@ -41,7 +44,7 @@ class Export:
     """A study's tables. `prolific_ids` links pseudonyms to people, and is never in the folder.
 
     `details` go into the export's record: how many runs were left out as `withdrawn` or as
-    `unlisted` by Prolific, and the `looks` taken at the results.
+    `unlisted` by Prolific, the `looks` taken at the results, and any systems' `missing_outputs`.
     """
 
     kind: RunKind
@@ -69,7 +72,7 @@ def export_from(
 ) -> Export:
     """Return the runs of one kind from an open database, with their status as of `now`.
 
-    The study's `folder` supplies its preregistration, if it has one.
+    The study's `folder` supplies its preregistration and its systems' outputs, if it has them.
     """
     of_kind = (runs.c.kind == kind, HAS_CONSENTED)
     with database.reading() as connection:
@@ -80,6 +83,10 @@ def export_from(
         withdrawn = connection.scalars(sa.select(runs.c.withdrawn).where(*of_kind, LEFT_OUT)).all()
         looks = read_value(connection, "looks", [])
     details = {"withdrawn": sum(withdrawn), "unlisted": withdrawn.count(False), "looks": looks}
+    if folder and (folder / OUTPUTS).is_file():
+        # A file that is being edited must not keep anyone from their data.
+        with suppress(UserError):
+            details["missing_outputs"] = missing_outputs(read_outputs(folder / OUTPUTS).texts)
     # Versions that differ only in extra columns share a name, and the current one stands for it.
     listed = {shown[id_].item: shown[id_] for id_ in [*sorted(shown), *current]}
     ratings = _ratings(found, shown, settings)

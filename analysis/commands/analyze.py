@@ -6,18 +6,21 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from delvelab.cli.console import done, print_notes, quoted
-from delvelab.cli.options import EXISTING, FOLDER, LEVEL
+from delvelab.cli.options import EXISTING, EXISTING_FILE, FOLDER, LEVEL
 from delvelab.errors import UserError
 
 if TYPE_CHECKING:
     from delvelab.analysis.results import Results
 
 
-def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> list[tuple[str, str]]:
+def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, list[str]]:
     parts = [each.partition("=") for each in given]
     if not all(equals for _, equals, _ in parts):
         raise click.BadParameter("write our name, then =, then yours.")
-    return [(ours.strip().lower(), theirs.strip()) for ours, _, theirs in parts]
+    names: dict[str, list[str]] = {}
+    for ours, _equals, theirs in parts:
+        names.setdefault(ours.strip().lower(), []).append(theirs.strip())
+    return names
 
 
 @click.command()
@@ -51,7 +54,11 @@ def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> lis
     show_default=True,
     help="The level of each item's interval, which decides whether its preference is robust.",
 )
-@click.option("--text-a", default="", help='What text a is, such as "with focal words".')
+@click.option(
+    "--text-a",
+    default="",
+    help='What text a is, such as "with focal words".  [default: study.toml\'s]',
+)
 @click.option("--text-b", default="", help="What text b is.")
 @click.option(
     "--column",
@@ -59,21 +66,45 @@ def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> lis
     metavar="OURS=THEIRS",
     multiple=True,
     callback=_pairs,
-    help="Which of the file's columns is one of ours, such as participant=worker.",
+    help="Which of the file's columns is one of ours, such as participant=worker. "
+    "With nothing after =, the file has none.",
 )
 @click.option(
     "--value",
     "values",
-    metavar="a|b|tie=THEIRS",
+    metavar="a|b|tie|left|right|skip=THEIRS",
     multiple=True,
     callback=_pairs,
-    help="The file's word for a choice, such as a=left.",
+    help="The file's word for a text, a tie, a side of the screen, or an answer to leave out.",
 )
 @click.option(
     "--texts",
     type=EXISTING,
     multiple=True,
     help="The systems' outputs, or the items, where the ratings lack the texts.",
+)
+@click.option(
+    "--participants",
+    type=EXISTING_FILE,
+    help="A table about the raters, with a column participant.  [default: the export's]",
+)
+@click.option(
+    "--raters",
+    type=click.Choice(["different", "by-file", "unknown"]),
+    help="Who rated pooled files: other people in each, one rater for each file that names none, "
+    "or unknown people.",
+)
+@click.option(
+    "--ids",
+    type=EXISTING_FILE,
+    multiple=True,
+    help="For each pooled export, its file from `export --prolific-ids`, to match their people.",
+)
+@click.option(
+    "--by",
+    metavar="COLUMN",
+    multiple=True,
+    help="Give the result for each group of raters or prompts, and test whether they differ.",
 )
 @click.option(
     "--control",
@@ -99,25 +130,25 @@ def analyze(
     sources: tuple[Path, ...],
     out: Path,
     no_exclusions: bool,
-    columns: list[tuple[str, str]],
-    values: list[tuple[str, str]],
+    columns: dict[str, list[str]],
+    values: dict[str, list[str]],
     **options: Any,
 ) -> None:
     """Apply the exclusions, estimate preferences or rank systems, and write a report.
 
     EXPORT is a folder that `delvelab export` wrote, or the dashboard's export.zip. RATINGS is any
     table with the columns participant, item and choice (a, b or tie), or with system_a, system_b
-    and choice. Several are pooled. The exclusion rules are those of the study.toml beside the
-    ratings, else the defaults.
+    and choice. Where a table can be read in two ways, the command stops and offers both. Several
+    are pooled. The exclusion rules are those of the study.toml beside the ratings, else the
+    defaults.
     """
     import multiprocessing
 
     from delvelab import analysis
     from delvelab.workers import cores
 
-    words = {ours: [theirs for name, theirs in values if name == ours] for ours, _ in values}
     results = analysis.analyze(
-        sources, exclusions=not no_exclusions, columns=dict(columns), values=words, **options
+        sources, exclusions=not no_exclusions, columns=columns, values=values, **options
     )
     # Workers that must import everything afresh take longer than the figures do, and copies of a
     # process that holds millions of ratings take memory.
@@ -136,6 +167,7 @@ def analyze(
 
 def _print(results: "Results") -> None:
     from delvelab.analysis.report.html import shown
+    from delvelab.display.direction import isolated
 
     if results.notice:
         click.secho(f"{results.notice}\n", fg="yellow", bold=True)
@@ -145,6 +177,6 @@ def _print(results: "Results") -> None:
             criterion = part.criterion
             click.secho(f"Criterion: {criterion}\n", bold=True)
         for block in shown(list(part.section.terminal)):
-            click.echo(f"{block}\n".replace("−", "-"))
+            click.echo(isolated(f"{block}\n").replace("−", "-"))
     print_notes(results.notes)
-    click.secho(results.marker + "\n".join(results.headlines) + "\n", bold=True)
+    click.secho(isolated(results.marker + "\n".join(results.headlines) + "\n"), bold=True)

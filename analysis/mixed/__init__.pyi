@@ -1,5 +1,4 @@
 from .comparison import LikelihoodRatio as LikelihoodRatio, likelihood_ratio as likelihood_ratio
-from .contrast import Contrast as Contrast
 from .failure import FitFailed as FitFailed
 from .fitting import fit as fit
 from .result import Fit as Fit

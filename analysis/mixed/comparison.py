@@ -11,7 +11,7 @@ from delvelab.analysis.mixed.model import Model
 from delvelab.analysis.mixed.result import Fit
 from delvelab.display.numbers import p_text
 from delvelab.errors import UserError
-from delvelab.stats.intervals import Floats
+from delvelab.stats.arrays import Floats
 
 
 @dataclass(frozen=True)

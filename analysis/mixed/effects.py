@@ -7,7 +7,7 @@ import numpy as np
 from delvelab.analysis.mixed.failure import FitFailed
 from delvelab.analysis.mixed.model import Model
 from delvelab.analysis.mixed.solver.likelihood import Point
-from delvelab.stats.intervals import Floats
+from delvelab.stats.arrays import Floats
 
 # Standard deviations in log-odds, or for the linear family in residual standard deviations.
 _SINGULAR_SD = 1e-3

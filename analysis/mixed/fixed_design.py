@@ -15,7 +15,7 @@ from delvelab.analysis.mixed.formula.variables import Factor, Polynomial, Variab
 from delvelab.analysis.mixed.margins import margin
 from delvelab.analysis.mixed.model import build_model
 from delvelab.errors import UserError
-from delvelab.stats.intervals import Floats
+from delvelab.stats.arrays import Floats
 from delvelab.tables import numbers
 
 _ROW = "(row)"

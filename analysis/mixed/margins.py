@@ -9,7 +9,7 @@ from delvelab.analysis.mixed.formula.coding import Component
 from delvelab.analysis.mixed.formula.variables import Factor, Polynomial, Variable
 from delvelab.analysis.mixed.model import Model
 from delvelab.errors import UserError
-from delvelab.stats.intervals import Floats
+from delvelab.stats.arrays import Floats
 
 _FEW_VALUES = 5
 

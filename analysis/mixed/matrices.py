@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from delvelab.analysis.mixed.formula.coding import Coding
 from delvelab.analysis.mixed.formula.variables import Factor
-from delvelab.stats.intervals import Floats
+from delvelab.stats.arrays import Floats
 
 
 @dataclass(frozen=True)

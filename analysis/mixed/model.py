@@ -13,7 +13,7 @@ from delvelab.analysis.mixed.formula.syntax import Node
 from delvelab.analysis.mixed.formula.terms import Formula, RandomTerm, Term
 from delvelab.analysis.mixed.formula.variables import Factor, Mask, Variable, crossed, missing
 from delvelab.analysis.mixed.matrices import Group, Matrices
-from delvelab.stats.intervals import Floats
+from delvelab.stats.arrays import Floats
 
 
 @dataclass(frozen=True)

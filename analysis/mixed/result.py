@@ -1,6 +1,6 @@
 """A fitted model, and what can be read from it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations, product
 from math import inf, sqrt
@@ -9,17 +9,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from delvelab.analysis.estimate import Estimate
 from delvelab.analysis.mixed import summary
-from delvelab.analysis.mixed.contrast import Contrast, contrast_table
 from delvelab.analysis.mixed.effects import GroupEffects
 from delvelab.analysis.mixed.families.base import Solution
 from delvelab.analysis.mixed.margins import factor_levels, margin, settings_of
 from delvelab.analysis.mixed.model import Model
 from delvelab.display.tables import Table
 from delvelab.errors import UserError
-from delvelab.stats.intervals import Floats, z_for
+from delvelab.stats.arrays import Floats
+from delvelab.stats.corrections import holm
+from delvelab.stats.intervals import z_for
 
 MAX_COMPARED_LEVELS = 12
+# The public name for what `Fit.contrast` returns.
+Contrast = Estimate
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -135,7 +139,7 @@ class Fit:
         table = pd.concat(tables, ignore_index=True)
         return table[["factor", *table.columns.drop("factor")]]
 
-    def contrast(self, weights: Mapping[str, float], name: str = "") -> Contrast:
+    def contrast(self, weights: Mapping[str, float], name: str = "") -> Estimate:
         """Test a weighted sum of terms, such as `{"conditionb": 1, "conditionc": -1}`."""
         terms = self.model.fixed.names
         if unknown := [term for term in weights if term not in terms]:
@@ -230,11 +234,22 @@ class Fit:
     def _shown(self) -> slice:
         return slice(1 if self.model.family.absorbs_intercept else 0, None)
 
-    def _term_tests(self) -> list[Contrast]:
+    def _term_tests(self) -> list[Estimate]:
         return [self.contrast({term: 1}, term) for term in self.terms]
 
-    def _wald(self, row: Floats, name: str) -> Contrast:
+    def _wald(self, row: Floats, name: str) -> Estimate:
         solution = self.solution
         variance = float(row @ solution.covariance @ row)
         df = solution.satterthwaite.df(row, variance) if solution.satterthwaite else inf
-        return Contrast(name, float(row @ solution.coefficients), sqrt(variance), df)
+        return Estimate(float(row @ solution.coefficients), sqrt(variance), df, name)
+
+
+def contrast_table(tests: Sequence[Estimate], *, adjust: bool = True) -> pd.DataFrame:
+    """Tabulate tests: contrast, estimate, se, p, with `adjust` p_holm, and df if it is finite."""
+    table = pd.DataFrame({"contrast": pd.Series([test.name for test in tests], dtype="str")})
+    for name in ("estimate", "se", "p"):
+        table[name] = np.array([getattr(test, name) for test in tests], float)
+    if adjust:
+        table["p_holm"] = holm(table["p"])
+    has_df = any(test.df != inf for test in tests)
+    return table.assign(df=[test.df for test in tests]) if has_df else table

@@ -5,7 +5,7 @@ from math import inf
 
 import pandas as pd
 
-from delvelab.analysis.mixed.contrast import Contrast
+from delvelab.analysis.estimate import Estimate
 from delvelab.analysis.mixed.families.base import Family
 from delvelab.display.numbers import decimal, odds_ratio, p_cell, precise, span
 from delvelab.display.tables import Table, plain_table
@@ -17,7 +17,7 @@ def as_text(heading: str, tables: Sequence[Table], notes: Sequence[str] = ()) ->
     return "\n\n".join(filter(None, [heading, *parts, "\n".join(f"Note: {n}" for n in notes)]))
 
 
-def fixed_table(name: str, title: str, tests: Sequence[Contrast], has_odds: bool) -> Table:
+def fixed_table(name: str, title: str, tests: Sequence[Estimate], has_odds: bool) -> Table:
     """Format the tests of the fixed effects, with odds ratios if they are in log-odds."""
     has_df = any(test.df != inf for test in tests)
     headers = ["Fixed effect", "estimate", "se", *(["df", "t"] if has_df else ["z"]), "p"]

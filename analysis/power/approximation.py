@@ -8,10 +8,10 @@ from math import ceil, inf, sqrt
 import numpy as np
 from scipy.special import expit, nctdtr, nctdtrinc, ndtri, stdtrit
 
+from delvelab.analysis.estimate import ALPHA
 from delvelab.analysis.power.design import Design
-from delvelab.analysis.power.schedule import planted, schedule_of
+from delvelab.analysis.power.schedule import schedule_of
 from delvelab.analysis.power.simulation import Power
-from delvelab.analysis.preference.clustered import ALPHA
 from delvelab.study.simulated import Preference
 
 # The formula is read off the plans of enough people to give about so many critical ratings.
@@ -77,11 +77,11 @@ def _formula(design: Design, preference: Preference) -> _Formula:
 def _linearised(design: Design, preference: Preference) -> _Formula:
     """Treat the estimate as a weighted sum of the ratings, whose variance is then plain to see."""
     schedule = schedule_of(design, 0)
-    model, ones = schedule.model, np.ones(len(schedule.which))
+    model, ones = schedule.matrix, np.ones(len(schedule.which))
     weights = model.predict(np.linalg.pinv(model.information(ones)[0]) @ schedule.contrast)
 
     flattening = preference.flattening
-    leans = flattening * schedule.leans(planted(design, preference))
+    leans = flattening * schedule.leans(preference)
     item_var, taste_var = (
         (flattening * sd) ** 2 for sd in (preference.item_sd, preference.taste_sd)
     )
@@ -94,7 +94,7 @@ def _linearised(design: Design, preference: Preference) -> _Formula:
         # Too few people leave most outputs unrated, so their effects act like chance until then.
         limit = min(by_items, item_var / design.items)
         by_items, by_people = limit, by_people + by_items - limit
-    sets = len(np.unique(schedule.sets[np.abs(weights) > 1e-12]))
+    sets = len(np.unique(schedule.ratings.sets[np.abs(weights) > 1e-12]))
     effect = abs(float(weights @ leans))
     return _Formula(effect, by_items, by_people * design.kept, max(sets - 1, 1))
 

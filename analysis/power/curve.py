@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from delvelab.analysis.estimate import ALPHA
 from delvelab.analysis.power.approximation import ceiling, participants_for
 from delvelab.analysis.power.design import Design
 from delvelab.analysis.power.search import (
@@ -16,7 +17,6 @@ from delvelab.analysis.power.search import (
     most_suggested,
 )
 from delvelab.analysis.power.simulation import Power, check_request, simulator
-from delvelab.analysis.preference.clustered import ALPHA
 from delvelab.errors import UserError
 from delvelab.study.simulated import Preference
 

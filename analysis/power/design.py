@@ -1,34 +1,33 @@
-"""What power depends on in a study: its items, trials, participants and test, and its cost."""
+"""A study to plan for: its own settings and bank, with its size, its test and its cost."""
 
-from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import cycle, islice, pairwise
+from functools import cached_property
 from math import ceil, comb, isfinite
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from delvelab.analysis.power.bank import BankOutline
+from delvelab.analysis.preference.conditions import Baseline
 from delvelab.errors import UserError, refuse
+from delvelab.study.assignment.items import set_of
 from delvelab.study.bank import Bank, read_bank
 from delvelab.study.duration import OTHER_PAGES_MINUTES, minutes_per_trial, paid_minutes
 from delvelab.study.files import SETTINGS
-from delvelab.study.items import Item
-from delvelab.study.outputs import is_drawn_pair, systems_in
 from delvelab.study.roles import RATED
 from delvelab.study.settings import StudySettings, Trials, read_settings
-from delvelab.study.settings.recruiting import Prolific
 
 MAX_PARTICIPANTS = 20_000
 MAX_ITEMS = 10_000
 MAX_RATINGS = 1_000_000
+USUAL_PARTICIPANTS = 200
+_CANNOT = "This design cannot be simulated"
+_LIMITS = (
+    f"the limits are {MAX_PARTICIPANTS:,} participants, {MAX_ITEMS:,} items and "
+    f"{MAX_RATINGS:,} ratings"
+)
 
 Test = Literal["primary", "conditions", "arms", "systems"]
-
-
-class Version(NamedTuple):
-    """A critical item's place in the design: its condition and, if it has them, its systems."""
-
-    condition: int
-    systems: tuple[int, ...] = ()
 
 
 class Reading(NamedTuple):
@@ -39,43 +38,81 @@ class Reading(NamedTuple):
     others: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Design:
-    """A study's shape and size. The default is the paper's.
+    """A study with its size and test. The default is the paper's; `read_design` reads yours.
 
-    `conditions` holds the number of critical items in each condition, or with `systems` (their
-    number) the number of prompts. `participants` are those recruited and paid, of whom the share
-    `exclusion_rate` is expected to be excluded. `sets` lists the items of each item set, and `arms`
-    the conditions that each arm sees. `test` is the primary test, or the difference between the
-    first two conditions, arms or systems. `fee` is the platform's, as a share of the pay.
+    `participants` are those recruited and paid, of whom the share `exclusion_rate` is expected to
+    be excluded. `test` is the primary test, or the difference between the first two conditions,
+    arms or systems. `fee` is the platform's, as a share of the pay. To sketch a study that has no
+    folder, give the number of critical items in each of the `conditions` (or with a number of
+    `systems`, that of prompts) and of `distractors`. `critical_trials`, `distractor_trials`,
+    `points` and `baseline` replace those settings.
     """
 
-    conditions: tuple[int, ...] = (15, 15)
-    distractors: int = 30
-    critical_trials: int = Trials().critical
-    distractor_trials: int = Trials().distractor
-    participants: int = 200
-    exclusion_rate: float = 0.2
-    minutes: float = Prolific().minutes
-    hourly_pay: float = Prolific().hourly_pay
-    fee: float = 0.0
-    points: int = 2
-    baseline: Literal["distractors", "chance"] = "distractors"
-    sets: tuple[tuple[Version, ...], ...] = ()
-    arms: tuple[tuple[int, ...], ...] = ()
-    systems: int = 0
-    test: Test = "primary"
-    reading: Reading | None = field(default=None, compare=False)
+    settings: StudySettings = field(repr=False)
+    bank: BankOutline
+    participants: int
+    exclusion_rate: float
+    minutes: float
+    hourly_pay: float
+    fee: float
+    test: Test
+    reading: Reading | None = field(compare=False)
 
-    def __post_init__(self) -> None:
+    def __init__(
+        self,
+        conditions: Sequence[int] = (15, 15),
+        distractors: int = 30,
+        critical_trials: int | None = None,
+        distractor_trials: int | None = None,
+        participants: int | None = None,
+        exclusion_rate: float = 0.2,
+        minutes: float | None = None,
+        hourly_pay: float | None = None,
+        fee: float = 0.0,
+        points: int | None = None,
+        baseline: Baseline | None = None,
+        *,
+        systems: int = 0,
+        test: Test | None = None,
+        settings: StudySettings | None = None,
+        bank: BankOutline | None = None,
+        reading: Reading | None = None,
+    ) -> None:
+        if bank is None and sum(conditions) + distractors > MAX_ITEMS:
+            refuse(_CANNOT, [_LIMITS])
+        bank, settings = (
+            bank or BankOutline.sketch(conditions, distractors, systems),
+            settings or StudySettings(),
+        )
+        trials = settings.trials.model_copy(
+            update=_given(critical=critical_trials, distractor=distractor_trials)
+        )
+        values = {
+            "settings": settings.model_copy(
+                update=_given(trials=trials, points=points, baseline=baseline)
+            ),
+            "bank": bank,
+            "participants": settings.max_participants or USUAL_PARTICIPANTS,
+            "minutes": settings.prolific.minutes,
+            "hourly_pay": settings.prolific.hourly_pay,
+            "test": test or ("systems" if bank.systems else "primary"),
+            "reading": reading,
+        }
+        values |= _given(participants=participants, minutes=minutes, hourly_pay=hourly_pay)
+        vars(self).update(values, exclusion_rate=exclusion_rate, fee=fee)
+        self._check()
+
+    def _check(self) -> None:
         if not 0 <= self.exclusion_rate < 1:
             raise UserError("The exclusion rate is a share, such as 0.2 for 20%.")
         if not 0 <= self.fee <= 2:
             raise UserError("The fee is a share of the pay, such as 0.33 for 33%.")
         problems = {
             "it needs critical trials": self.critical_trials < 1,
-            "it needs 2 or more critical items in some condition, and 1 in each": (
-                max(self.conditions, default=0) < 2 or min(self.conditions) < 1
+            "it needs 2 or more critical items in some condition": (
+                max(self.conditions, default=0) < 2
             ),
             f"{self.critical_trials} critical trials need as many "
             f"{'item sets' if self.sets else 'items'}, not {self.most_trials}": (
@@ -89,12 +126,11 @@ class Design:
             else "at least 2 participants must be left after exclusions": (
                 self.kept < self.fewest_kept
             ),
-            f"a difference between {self.test} needs at least 2 of them": self.compared < 2,
+            f"a difference between {self.test} needs at least 2 of them": len(self.compared) < 2,
             "a study of systems is planned for the difference between two of them": (
                 self.systems > 0 and self.test != "systems"
             ),
-            f"the limits are {MAX_PARTICIPANTS:,} participants, {MAX_ITEMS:,} items and "
-            f"{MAX_RATINGS:,} ratings": (
+            _LIMITS: (
                 self.participants > self.most_participants
                 or self.items + self.distractors > MAX_ITEMS
             ),
@@ -102,14 +138,49 @@ class Design:
                 isfinite(self.cost) and self.minutes > 0 and self.hourly_pay >= 0
             ),
         }
-        refuse(
-            "This design cannot be simulated", [text for text, is_so in problems.items() if is_so]
-        )
+        refuse(_CANNOT, [text for text, is_so in problems.items() if is_so])
 
     @property
     def items(self) -> int:
         """The number of critical items, or of prompts."""
-        return sum(self.conditions)
+        return self.bank.size
+
+    @property
+    def conditions(self) -> tuple[int, ...]:
+        """The number of critical items in each condition, or else that of prompts."""
+        return tuple(map(len, self.bank.conditions.values())) or (self.items,)
+
+    @property
+    def distractors(self) -> int:
+        return len(self.bank.distractors) if self.distractor_trials else 0
+
+    @property
+    def sets(self) -> int:
+        return len(self.bank.sets)
+
+    @property
+    def systems(self) -> int:
+        return len(self.bank.systems)
+
+    @property
+    def arms(self) -> list[str]:
+        return [arm.name for arm in self.settings.arm]
+
+    @property
+    def critical_trials(self) -> int:
+        return self.settings.trials.critical
+
+    @property
+    def distractor_trials(self) -> int:
+        return self.settings.trials.distractor
+
+    @property
+    def points(self) -> int:
+        return self.settings.points
+
+    @property
+    def baseline(self) -> Baseline:
+        return self.settings.baseline
 
     @property
     def item_name(self) -> str:
@@ -133,24 +204,29 @@ class Design:
         trials = max(1, self.critical_trials + self.distractor_trials)
         return min(MAX_PARTICIPANTS, MAX_RATINGS // trials)
 
-    @property
+    @cached_property
     def most_trials(self) -> int:
         """The most critical trials that every participant could be given."""
-        arms = self.arms or [tuple(range(len(self.conditions)))]
-        if not self.sets:
-            return min(sum(self.conditions[c] for c in arm) for arm in arms)
-        return min(sum(any(v.condition in arm for v in s) for s in self.sets) for arm in arms)
+        shown = [
+            {
+                set_of(item)
+                for item in self.bank.critical
+                if item.condition in (arm or [item.condition])
+            }
+            for arm in [arm.conditions for arm in self.settings.arm] or [()]
+        ]
+        return len(self.bank.prompts) or min(map(len, shown))
 
     @property
-    def compared(self) -> int:
-        """The number of conditions, arms or systems among which the test takes a difference."""
-        sizes = {"conditions": len(self.conditions), "arms": len(self.arms)}
-        return (sizes | {"systems": self.systems}).get(self.test, 2)
+    def compared(self) -> list[str]:
+        """The conditions, arms or systems between the first two of which the test is made."""
+        names = {"conditions": list(self.bank.conditions), "arms": self.arms}
+        return (names | {"systems": self.bank.systems}).get(self.test, ["critical", "baseline"])
 
     @property
     def comparisons(self) -> int:
         """The number of such differences."""
-        return comb(self.compared, 2)
+        return comb(len(self.compared), 2)
 
     @property
     def uses_distractors(self) -> bool:
@@ -175,27 +251,35 @@ class Design:
         pace = (self.minutes - pages) / self._reading(self.critical_trials, self.distractor_trials)
         return ceil(pages + pace * self._reading(critical_trials, distractor_trials) - 1e-9)
 
-    def with_items(self, items: int) -> "Design":
-        """Return the design with this many critical items, and the rest in proportion."""
-        scale = items / self.items
-        sets = tuple(islice(cycle(self.sets), round(len(self.sets) * scale)))
-        edges = [
-            round(sum(self.conditions[:end]) * scale) for end in range(len(self.conditions) + 1)
-        ]
-        sizes = Counter(version.condition for versions in sets for version in versions)
-        return replace(
-            self,
-            conditions=tuple(
-                sizes[number] if sets else high - low
-                for number, (low, high) in enumerate(pairwise(edges))
-            ),
-            sets=sets,
-            distractors=max(self.distractor_trials, round(self.distractors * scale)),
-        )
+    def with_items(self, items: int, distractors: int | None = None) -> "Design":
+        """Return the design with this many critical items, and by default distractors to match."""
+        if distractors is None:
+            distractors = max(self.distractor_trials, round(self.distractors * items / self.items))
+        if items + distractors > MAX_ITEMS:
+            refuse(_CANNOT, [_LIMITS])
+        if (items, distractors) == (self.items, len(self.bank.distractors)):
+            return self
+        bank = self.bank.resized(items, distractors)
+        if len(bank.conditions) < len(self.bank.conditions):
+            refuse(_CANNOT, [f"{items} critical items leave some condition without one"])
+        return replace(self, bank=bank)
+
+    def changed(self, **values: Any) -> "Design":
+        """Return the design with other values for any of the arguments that made it."""
+        return replace(self, **values)
 
     def to_dict(self) -> dict[str, object]:
-        """Return the fields, with the item sets counted and not listed."""
-        return vars(self) | {"sets": len(self.sets), "reading": self.reading and list(self.reading)}
+        """Return the design's numbers."""
+        names = [
+            "conditions",
+            "distractors",
+            "critical_trials",
+            "distractor_trials",
+            "participants",
+        ]
+        names += ["exclusion_rate", "minutes", "hourly_pay", "fee", "points", "baseline", "sets"]
+        values = {name: getattr(self, name) for name in [*names, "arms", "systems", "test"]}
+        return values | {"reading": self.reading and list(self.reading)}
 
     def _reading(self, critical_trials: int, distractor_trials: int) -> float:
         # Without texts, all pairs take equally long, and there are as many checks as in the paper.
@@ -215,44 +299,12 @@ def read_design(study: Path | str) -> Design:
 def design_of(settings: StudySettings, bank: Bank) -> Design:
     """Return the design of these settings and texts. Conditions keep their order in the bank."""
     trials = settings.trials
-    critical = [item for item in bank.items if item.role == "critical"]
-    conditions = Counter(item.condition for item in critical)
-    names = list(conditions)
-    systems = systems_in(critical, bank.outputs)
-    # An export of a study of systems has the pairs that were drawn in place of the outputs.
-    prompts = len({each.item_set for each in bank.outputs or filter(is_drawn_pair, critical)})
     minutes = minutes_per_trial(bank.items, bank.outputs)
     others = sum(count * minutes[role] for role, count in trials if role not in RATED)
-    return Design(
-        conditions=(prompts,) if prompts else tuple(conditions.values()),
-        distractors=sum(i.role == "distractor" for i in bank.items) if trials.distractor else 0,
-        critical_trials=trials.critical,
-        distractor_trials=trials.distractor,
-        participants=settings.max_participants or Design.participants,
-        minutes=settings.prolific.minutes,
-        hourly_pay=settings.prolific.hourly_pay,
-        points=settings.points,
-        baseline=settings.baseline,
-        sets=() if prompts else _sets(critical, names, systems),
-        arms=tuple(
-            tuple(n for n, name in enumerate(names or [""]) if name in (arm.conditions or [name]))
-            for arm in settings.arm
-        ),
-        systems=len(systems),
-        test="systems" if systems else "primary",
-        reading=Reading(
-            minutes["critical"], minutes["distractor" if trials.distractor else "critical"], others
-        ),
-    )
+    distractor = minutes["distractor" if trials.distractor else "critical"]
+    reading = Reading(minutes["critical"], distractor, others)
+    return Design(settings=settings, bank=BankOutline.of(bank.items, bank.outputs), reading=reading)
 
 
-def _sets(
-    items: list[Item], conditions: list[str], systems: list[str]
-) -> tuple[tuple[Version, ...], ...]:
-    sets: dict[object, list[Version]] = {}
-    for place, item in enumerate(items):
-        pair = tuple(systems.index(name) for name in (item.system_a, item.system_b) if name)
-        version = Version(conditions.index(item.condition), pair)
-        sets.setdefault(item.item_set or place, []).append(version)
-    is_plain = len(sets) == len(items) and not systems
-    return () if is_plain else tuple(map(tuple, sets.values()))
+def _given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}

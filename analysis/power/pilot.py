@@ -1,22 +1,25 @@
 """Where a power analysis gets its assumptions: a pilot study, or else published data."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 from math import tanh
 from pathlib import Path
 from typing import Any
 
 import orjson
-import pandas as pd
 
+from delvelab.analysis.power.bank import BankOutline
 from delvelab.analysis.power.design import Design, read_design
-from delvelab.analysis.power.spreads import estimate_spreads
+from delvelab.analysis.power.spreads import estimate_spreads, rated_items
+from delvelab.analysis.ratings.reading import read_ratings
+from delvelab.analysis.ratings.typed import UNKNOWN, Ratings
 from delvelab.errors import UserError
 from delvelab.study.files import SETTINGS
+from delvelab.study.items import GROUPING
+from delvelab.study.roles import OUTCOMES
 from delvelab.study.simulated import MAX_SD, Preference
 from delvelab.tables import read_table, read_text
 
-_COLUMNS = ["participant", "item", "role", "condition", "choice"]
+MAX_PROMPTS = 1_000
 
 
 @dataclass(frozen=True)
@@ -47,49 +50,57 @@ def read_pilot(path: Path | str) -> Pilot:
 
         results = analyze(path)
         first = next(iter(results.criteria.values()), results)
-        return _pilot(results.to_dict(), first.kept, path)
+        return _pilot(results.to_dict(), first.ratings, path)
     try:
         content = orjson.loads(read_text(file))
         # With several criteria, the first one's results stand for the study.
         folders = "criterion1", next(iter(content.get("criteria", [""])))
         found = [f for name in folders if (f := file.parent / name / "analysed.csv").exists()]
-        return _pilot(content, read_table(found[0], _COLUMNS) if found else None, path)
+        if not found and content["ratings_kept"]:
+            raise UserError(f"{path}: power needs the analysed.csv that `analyze` wrote beside it.")
+        return _pilot(content, _analysed(found[0]) if found else None, path)
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise UserError(
             f"{file}: this is not a results.json as `delvelab analyze` writes it ({error!r})."
         ) from error
 
 
-def _pilot(results: dict[str, Any], ratings: pd.DataFrame | None, path: Path) -> Pilot:
-    if not results["ratings_kept"]:
+def _analysed(path: Path) -> Ratings:
+    """Read analysed.csv, whose ids are settled: its other columns are only the models'."""
+    table = read_table(path, ["participant", "item", "role", "choice"], ["item_set", "left"])
+    known = table.filter(["participant", "item", "role", "condition", "choice", *GROUPING])
+    is_unknown = (known["participant"] == UNKNOWN).all()
+    known = known.drop(columns="participant") if is_unknown else known
+    return read_ratings(known, values={choice: choice for choice in OUTCOMES})
+
+
+def _pilot(results: dict[str, Any], ratings: Ratings | None, path: Path) -> Pilot:
+    if ratings is None or not len(ratings):
         raise UserError(f"{path}: the pilot has no ratings left after its exclusions.")
-    preference, notes = _preference(results, ratings, path)
+    preference, notes = _preference(results, ratings)
     if results["notice"]:
         notes.append(f"The pilot holds {results['run']} runs, which are not real people's.")
 
-    design = read_design(path) if (path / SETTINGS).is_file() else _design_seen(results, ratings)
+    design = read_design(path) if (path / SETTINGS).is_file() else _design_seen(ratings)
     kept, too_fast = results["ratings_kept"], results["exclusions"]["too_fast"]
-    admitted = results["participants_kept"] + too_fast["participants"]
-    share = admitted / results["before_exclusions"]["participants"]
+    share = 1.0
+    if ratings.knows_raters:
+        admitted = results["participants_kept"] + too_fast["participants"]
+        share = admitted / results["before_exclusions"]["participants"]
     share *= kept / (kept + too_fast["ratings"])
     design = replace(design, exclusion_rate=1 - share)
     return Pilot(preference, design, tuple(notes), results.get("median_minutes"))
 
 
-def _preference(
-    results: dict[str, Any], ratings: pd.DataFrame | None, path: Path
-) -> tuple[Preference, list[str]]:
+def _preference(results: dict[str, Any], ratings: Ratings) -> tuple[Preference, list[str]]:
     random = (results["logistic"] or {}).get("random", [])
     sds = {row["group"]: float(row["sd"]) for row in random}
-    has_ties = ratings is not None and bool((ratings["choice"] == "tie").any())
     is_main_model = len(random) == 2 and set(sds) == {"item", "participant"}
-    if has_ties or not is_main_model or max(sds.values()) > MAX_SD:
-        if ratings is None:
-            raise UserError(f"{path}: power needs the analysed.csv that `analyze` wrote beside it.")
+    if ratings.has_ties or not is_main_model or max(sds.values()) > MAX_SD:
         sds = dict(zip(["item", "participant"], estimate_spreads(ratings), strict=True))
     preference = Preference(item_sd=sds["item"], taste_sd=sds["participant"])
-    if ratings is not None and has_ties:
-        ties = float((ratings["choice"] == "tie").mean())
+    if ratings.has_ties:
+        ties = float((ratings.y == 0.5).mean())
         preference = replace(preference, tie_rate=min(ties, 0.95))
 
     notes = []
@@ -113,22 +124,21 @@ def _points(log_odds_of_b: float) -> float:
     return -50 * tanh(log_odds_of_b / 2)
 
 
-def _design_seen(results: dict[str, Any], ratings: pd.DataFrame | None) -> Design:
+def _design_seen(ratings: Ratings) -> Design:
     """Return the items that were rated, and the trials that participants had on average."""
-    people = results["participants_kept"] * len(results.get("criteria", [""]))
-    trials = max(1, round(results["critical_ratings"] / people))
-    points = 3 if ratings is not None and (ratings["choice"] == "tie").any() else 2
-    if results.get("ranking") and ratings is not None:
-        prompts = min(ratings.get("item_set", ratings["item"]).nunique(), 1000)
-        systems = len(results["ranking"])
-        shape = (prompts,), 0, min(trials, prompts), 0
-        return Design(*shape, points=points, systems=systems, test="systems")
-    items = results["items"]
-    conditions = Counter(item["condition"] for item in items if item["role"] == "critical")
+    people, critical = ratings.rater_count or 1, ratings.critical
+    if ratings.has_systems:
+        prompts = min(critical.set_count, MAX_PROMPTS)
+        bank, most = BankOutline.sketch([prompts], 0, len(critical.systems[2])), prompts
+    else:
+        bank, most = (
+            BankOutline.of({i.item: i for i in rated_items(ratings)}.values()),
+            critical.set_count,
+        )
+    distractors = round((len(ratings) - len(critical)) / people)
     return Design(
-        conditions=tuple(conditions.values()),
-        distractors=len(items) - conditions.total(),
-        critical_trials=min(trials, conditions.total()),
-        distractor_trials=round(results["distractor_ratings"] / people),
-        points=points,
+        critical_trials=min(max(1, round(len(critical) / people)), most),
+        distractor_trials=min(distractors, len(bank.distractors)),
+        points=3 if ratings.has_ties else 2,
+        bank=bank,
     )

@@ -7,19 +7,25 @@ from functools import lru_cache
 from math import atanh, tanh
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
-from delvelab.analysis.power.design import Design, Version
-from delvelab.analysis.preference import design as model
-from delvelab.analysis.preference.conditions import primary_weights
-from delvelab.stats.intervals import Floats
+from delvelab.analysis.estimate import Estimate
+from delvelab.analysis.power.design import Design
+from delvelab.analysis.preference.clustered import ClusteredFit, fit_ratings
+from delvelab.analysis.preference.conditions import primary_cells
+from delvelab.analysis.preference.groups import GroupCells
+from delvelab.analysis.preference.matrix import ModelMatrix
+from delvelab.analysis.preference.ranking import systems_matrix
+from delvelab.analysis.preference.shares import Difference, fit_cells
+from delvelab.analysis.ratings.cells import as_labels
+from delvelab.analysis.ratings.grouping import Grouping
+from delvelab.analysis.ratings.tidy import as_ratings, tidy_trials
+from delvelab.analysis.ratings.typed import Ratings
+from delvelab.stats.arrays import Codes, Floats
 from delvelab.study.assignment import Assignment, Tally, arm_counter, counters
-from delvelab.study.items import Item
-from delvelab.study.outputs import Output
-from delvelab.study.settings import Arm, StudySettings, Trials
+from delvelab.study.items import Item, items_table
+from delvelab.study.roles import RATED
 from delvelab.study.simulated import Preference, Terms, item_terms, taste_terms
-
-Codes = NDArray[np.intp]
 
 # Systems other than the two under test lie evenly within this many points of the average.
 _OTHER_SYSTEMS = 15
@@ -53,23 +59,55 @@ class RandomEffect:
 
 @dataclass(frozen=True)
 class Schedule:
-    """The ratings that enter the test, the model that is fitted to them, and the tested contrast.
+    """The `ratings` that enter the test, yet to be answered, and the model that `analyze` fits.
 
-    `shown` holds each distinct item and arm, and `which` each rating's index there.
+    `shown` holds each distinct item and arm, and `which` each rating's index there. `tested` are
+    the levels of the `matrix` that the test compares.
     """
 
+    design: Design
+    ratings: Ratings
     shown: list[tuple[Item, str]]
     which: Codes
-    participants: Codes
-    sets: Codes
     item_effect: RandomEffect
     taste: RandomEffect
-    model: model.Design
-    contrast: Floats
+    matrix: ModelMatrix
+    tested: Difference
+
+    @property
+    def contrast(self) -> Floats:
+        """The test as weights over the levels, as it is where those are all alike."""
+        weights = np.zeros(self.matrix.size)
+        for levels, sign in zip(self.tested, (1, -1), strict=True):
+            weights[[*levels]] = sign / max(len(levels), 1)
+        return weights
 
     def leans(self, preference: Preference) -> Floats:
-        """Return each rating's planted log-odds of text b."""
-        return np.array([preference.lean(item, arm) for item, arm in self.shown])[self.which]
+        """Return each rating's log-odds of text b, with the effect where the test looks for it."""
+        test, names, effect = self.design.test, self.design.compared, preference.effect
+        if test == "systems":
+            # Each of the two is half of their distance from the average, in log-odds.
+            half = 50 * tanh(atanh(effect / 50) / 2)
+            others = np.linspace(-_OTHER_SYSTEMS, _OTHER_SYSTEMS, len(names))[1:-1].tolist()
+            effects = dict(zip(names, [half, -half, *others], strict=True))
+            preference = replace(preference, effects=effects)
+        planted = {}
+        if test in ("conditions", "arms"):
+            planted = {names[0]: Preference(effect / 2), names[1]: Preference(-effect / 2)}
+            preference = Preference(0)
+        leans = [
+            planted.get(arm if test == "arms" else item.condition, preference).lean(item)
+            for item, arm in self.shown
+        ]
+        return np.array(leans)[self.which]
+
+    def test(self, y: Floats) -> tuple[Estimate, ClusteredFit]:
+        """Return the design's test of these answers, and the fit that it comes from."""
+        if self.design.test == "systems":
+            fit = fit_ratings(self.ratings, self.matrix, y)
+            return fit.test(self.contrast), fit
+        cells = fit_cells(self.ratings, self.matrix.signed[0][0], self.matrix.levels, y=y)
+        return cells.test(*self.tested), cells.fit
 
 
 @lru_cache(maxsize=4)
@@ -97,80 +135,43 @@ def schedule_of(design: Design, seed: int) -> Schedule:
     by_taste = RandomEffect.of(map(taste_terms, items))
     own_draws = by_taste.draws[:, rows] + by_taste.size * np.array(people)
     used, taste_draws = np.unique(own_draws, return_inverse=True)
+    table = items_table(items).assign(arm=[arm for _, arm in shown]).apply(as_labels).iloc[rows]
+    table = table.reset_index(drop=True).assign(participant=people, choice="tie")
+    ratings = as_ratings([tidy_trials(table, "The plans")], ["plans"], is_designed=True)
     return Schedule(
+        design,
+        ratings,
         shown,
         rows,
-        np.array(people),
-        np.unique([item.item_set or item.item for item in items], return_inverse=True)[1][rows],
         RandomEffect(by_item.draws[:, rows], by_item.weights[:, rows], by_item.size),
         RandomEffect(taste_draws.reshape(2, -1), by_taste.weights[:, rows], len(used)),
-        *_model(design, shown, rows),
+        *_model(design, ratings),
     )
-
-
-def planted(design: Design, preference: Preference) -> Preference:
-    """Return the preference with its `effect` put where the design's test looks for it."""
-    if design.test == "primary":
-        return preference
-    if design.test != "systems":
-        half, kind = preference.effect / 2, design.test
-        return replace(preference, effect=0, effects={f"{kind}0": half, f"{kind}1": -half})
-    # Each of the two is half of their distance from the average, in log-odds.
-    half = 50 * tanh(atanh(preference.effect / 50) / 2)
-    others = np.linspace(-_OTHER_SYSTEMS, _OTHER_SYSTEMS, design.systems)[1:-1].tolist()
-    points = [half, -half, *others]
-    return replace(preference, effects={f"systems{n}": value for n, value in enumerate(points)})
 
 
 def _assignment(design: Design) -> Assignment:
-    """Build a bank of the design's shape. Distractors that the test ignores are left out."""
-    distractors = design.distractor_trials if design.uses_distractors else 0
-    trials = dict.fromkeys(Trials().by_role, 0)
-    trials |= {"critical": design.critical_trials, "distractor": distractors}
-    arms = tuple(
-        Arm(name=f"arms{number}", conditions=tuple(f"conditions{c}" for c in conditions))
-        for number, conditions in enumerate(design.arms)
-    )
-    settings = StudySettings.model_construct(
-        trials=Trials.model_construct(None, **trials), arm=arms
-    )
-    items = [Item(f"d{n}", "distractor", "distractor", "", "") for n in range(design.distractors)]
-    if design.systems and not design.sets:
-        names = [f"systems{number}" for number in range(design.systems)]
-        outputs = [Output(name, str(n), "", name) for name in names for n in range(design.items)]
-        return Assignment(settings, items, outputs)
-
-    singles = [(Version(c),) for c, size in enumerate(design.conditions) for _ in range(size)]
-    for number, versions in enumerate(design.sets or singles):
-        for condition, systems in versions:
-            a, b = [f"systems{system}" for system in systems] or ["", ""]
-            item_set = f"s{number}" if len(versions) > 1 else ""
-            named = f"c{len(items)}", "critical", f"conditions{condition}", "", ""
-            items.append(Item(*named, item_set=item_set, system_a=a, system_b=b))
-    return Assignment(settings, items)
+    """The study's own assignment, less the trials that the test ignores."""
+    needed = RATED if design.uses_distractors else ("critical",)
+    trials = design.settings.trials
+    trials = trials.model_copy(update={role: 0 for role, _ in trials if role not in needed})
+    settings = design.settings.model_copy(update={"trials": trials})
+    return Assignment(settings, design.bank.items, design.bank.outputs)
 
 
-def _model(
-    design: Design, shown: list[tuple[Item, str]], rows: Codes
-) -> tuple[model.Design, Floats]:
-    """Return the model that `analyze` fits for this test, and the weights of the contrast."""
-    if design.test == "systems":
-        number = {f"systems{n}": n for n in range(design.systems)}
-        b, a = np.array([[number[i.system_b], number[i.system_a]] for i, _ in shown])[rows].T
-        contrast = np.zeros(design.systems)
-        contrast[:2] = 1, -1
-        return model.Design(b, a, levels=design.systems), contrast
-
-    cells = [(item.condition, arm if design.test == "arms" else "") for item, arm in shown]
-    levels = {cell: number for number, cell in enumerate(dict.fromkeys(cells))}
-    fitted = model.Design(np.array([levels[cell] for cell in cells])[rows])
+def _model(design: Design, ratings: Ratings) -> tuple[ModelMatrix, Difference]:
+    """Return the model that `analyze` fits for this test, and the levels that it compares."""
+    codes, names = ratings.conditions
     if design.test == "primary":
-        critical = [condition != "distractor" for condition, _ in levels]
-        return fitted, primary_weights(critical, design.uses_distractors)
-    first, second = (np.array([f"{design.test}{n}" in cell for cell in levels]) for n in (0, 1))
+        return ModelMatrix(codes), primary_cells(names, design.baseline)
     if design.test == "arms":
-        # Arms are compared on the conditions that all of them have, if there are any.
-        shared = {f"conditions{c}" for c in set(design.arms[0]).intersection(*design.arms)}
-        is_used = np.array([condition in shared or not shared for condition, _ in levels])
-        first, second = first & is_used, second & is_used
-    return fitted, first / max(first.sum(), 1) - second / max(second.sum(), 1)
+        arms = pd.Index(design.arms).get_indexer(pd.Index(ratings.table["arm"]))
+        cells = GroupCells.of(Grouping("arm", ratings, arms, design.arms))
+        matrix = ModelMatrix(cells.codes, levels=cells.is_rated.size)
+        return matrix, (cells.compared(0), cells.compared(1))
+    matrix = ModelMatrix(codes)
+    if design.test == "systems":
+        matrix, names = systems_matrix(ratings), ratings.systems[2]
+    # So few people that one of the two goes unrated leave nothing to test.
+    if not set(pair := design.compared[:2]) <= set(names):
+        return matrix, ([], [])
+    return matrix, ([names.index(pair[0])], [names.index(pair[1])])

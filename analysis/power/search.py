@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from math import ceil, sqrt
 
 from delvelab.analysis.power.approximation import participants_for
@@ -97,7 +97,8 @@ def cheapest_design(
 
 
 def _differs_only_in_size(one: Design, other: Design) -> bool:
-    return vars(one) | {"participants": 0} == vars(other) | {"participants": 0}
+    sizeless = [f.name for f in fields(Design) if f.name != "participants"]
+    return all(getattr(one, name) == getattr(other, name) for name in sizeless)
 
 
 def _candidates(planned: Design, limits: Limits) -> Iterator[Design]:
@@ -115,11 +116,11 @@ def _candidates(planned: Design, limits: Limits) -> Iterator[Design]:
     if planned.uses_distractors:
         trials = max(limits.distractors, planned.distractor_trials)
         splits |= {(trials, max(trials, items // part), "distractors") for part in (2, 3)}
-    smallest = replace(planned, critical_trials=1, distractor_trials=0)
+    smallest = planned.changed(critical_trials=1, distractor_trials=0)
     for distractor_trials, distractors, baseline in sorted(splits):
         # Too few items for the conditions or the trials rule a split out.
         with suppress(UserError):
-            bank = _with_at_most(smallest, items - distractors)
+            bank = _with_at_most(smallest, items - distractors, distractors)
             fitting = [
                 count
                 for count in range(1, min(bank.most_trials, MAX_TRIALS) + 1)
@@ -128,20 +129,18 @@ def _candidates(planned: Design, limits: Limits) -> Iterator[Design]:
             # Pay is by whole minutes, so only the most trials that fit into each are worth trying.
             fullest = {planned.minutes_with(count, distractor_trials): count for count in fitting}
             for paid, count in list(fullest.items())[:: -ceil(len(fullest) / _TRIAL_COUNTS) or 1]:
-                yield replace(
-                    bank,
+                yield bank.changed(
                     critical_trials=count,
                     distractor_trials=distractor_trials,
-                    distractors=distractors,
                     baseline=baseline,
                     minutes=paid,
                     participants=min(bank.participants, 1000),
                 )
 
 
-def _with_at_most(design: Design, items: int) -> Design:
+def _with_at_most(design: Design, items: int, distractors: int) -> Design:
     """Scale the bank, where whole item sets may make it overshoot."""
     asked = items
-    while (scaled := design.with_items(asked)).items > items:
+    while (scaled := design.with_items(asked, distractors)).items > items:
         asked -= 1
     return scaled

@@ -7,12 +7,13 @@ from itertools import islice
 
 import numpy as np
 
+from delvelab.analysis.estimate import ALPHA
 from delvelab.analysis.power.design import Design
-from delvelab.analysis.power.schedule import planted, schedule_of
-from delvelab.analysis.preference.clustered import ALPHA, fit_clustered
+from delvelab.analysis.power.schedule import schedule_of
 from delvelab.cli.console import progress
 from delvelab.errors import UserError
-from delvelab.stats.intervals import Floats, wilson
+from delvelab.stats.arrays import Floats
+from delvelab.stats.intervals import wilson
 from delvelab.study.simulated import Preference as Preference
 from delvelab.workers import process_map
 
@@ -139,16 +140,15 @@ def _batch(job: tuple[Design, Preference, int, tuple[int, int]]) -> Floats:
     design, preference, count, seeds = job
     rng = np.random.default_rng([*seeds, design.kept, design.items, preference.effect == 0])
     schedule = schedule_of(design, seeds[0])
-    leans = schedule.leans(planted(design, preference))
+    leans = schedule.leans(preference)
     results = np.full((count, 2), np.nan)
     for number in range(count):
         log_odds = leans + preference.item_sd * schedule.item_effect.sample(rng)
         log_odds += preference.taste_sd * schedule.taste.sample(rng)
         y = (1 + preference.directions(log_odds, rng.random(len(leans)), design.points)) / 2
-        fit = fit_clustered(schedule.model, y, schedule.sets, schedule.participants)
-        estimate = fit.test(schedule.contrast)
+        estimate, fit = schedule.test(y)
         results[number] = estimate.p, np.nan if design.systems else estimate.high - estimate.low
         if design.systems and number < _WIDTHS_PER_BATCH:
-            scores = fit.tests(np.eye(design.systems) - 1 / design.systems)
+            scores = fit.tests(np.eye(schedule.matrix.levels) - 1 / schedule.matrix.levels)
             results[number, 1] = (scores["high"] - scores["low"]).median()
     return results

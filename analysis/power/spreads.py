@@ -4,38 +4,36 @@ from collections.abc import Callable
 from math import pi, sqrt
 
 import numpy as np
-import pandas as pd
 from scipy.special import expit
 
 from delvelab.analysis.power.schedule import RandomEffect
-from delvelab.analysis.preference.conditions import condition_codes
-from delvelab.analysis.preference.design import Design
+from delvelab.analysis.preference.matrix import ModelMatrix
 from delvelab.analysis.preference.newton import solve
-from delvelab.analysis.preference.ranking import matches
-from delvelab.analysis.preference.votes import answered
-from delvelab.stats.intervals import Floats
+from delvelab.analysis.preference.ranking import matches, systems_matrix
+from delvelab.analysis.ratings.typed import Ratings
+from delvelab.stats.arrays import Floats
 from delvelab.study.items import GROUPING, Item
 from delvelab.study.simulated import MAX_SD, Terms, item_terms, taste_terms
 
 
-def estimate_spreads(ratings: pd.DataFrame) -> tuple[float, float]:
+def rated_items(ratings: Ratings) -> list[Item]:
+    """Return each rating's item, without its texts."""
+    names = ["item", "role", "condition", *GROUPING]
+    cells = ratings.table.reindex(columns=names).astype("str").fillna("").to_numpy()
+    return [Item(name, role, kind, "", "", "", "", {}, *rest) for name, role, kind, *rest in cells]
+
+
+def estimate_spreads(ratings: Ratings) -> tuple[float, float]:
     """Return the item sd and taste sd, in log-odds, that would relate ratings as these are related.
 
     This is the method of moments: the residuals of two ratings that share a random effect have
     a covariance in proportion to its variance.
     """
-    if "system_a" in ratings:
-        votes = matches(ratings)
-        ratings, y = votes.ratings, votes.y
-        model = Design(votes.b, votes.a, levels=len(votes.systems))
-    else:
-        ratings, y = answered(ratings)
-        model = Design(condition_codes(ratings)[0])
+    ratings = matches(ratings) if ratings.has_systems else ratings
+    model = systems_matrix(ratings) if ratings.has_systems else ModelMatrix(ratings.conditions[0])
+    y, items = ratings.y, rated_items(ratings)
     share = expit(model.predict(solve(model, y).coefficients))
-
-    cells = ratings.reindex(columns=["item", "role", *GROUPING]).astype("str").fillna("").to_numpy()
-    items = [Item(name, role, "", "", "", "", "", {}, *rest) for name, role, *rest in cells]
-    people = ratings["participant"].tolist()
+    people = range(len(y)) if ratings.raters is None else ratings.raters.tolist()
 
     def products(terms: Callable[[Item], Terms], *, own: bool) -> Floats:
         """Sum the products of related ratings' residuals, and those that an sd of 1 gives."""

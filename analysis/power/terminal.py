@@ -106,7 +106,7 @@ def _described(run: Power) -> str:
 
 
 def _bank(design: Design) -> str:
-    sets = f" in {len(design.sets)} item sets" if design.sets else ""
+    sets = f" in {design.sets} item sets" if design.sets else ""
     return f"{design.items} {design.item_name}{sets}"
 
 

@@ -6,17 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from delvelab.analysis.preference.clustered import ALPHA
-from delvelab.analysis.preference.design import Codes, Flags
-from delvelab.analysis.preference.votes import (
-    answered,
-    cluster_codes,
-    labels,
-    require,
-    set_codes,
-    swapped,
-)
-from delvelab.stats.intervals import Floats
+from delvelab.analysis.estimate import ALPHA
+from delvelab.analysis.ratings.cells import combined, first_rows, varies
+from delvelab.analysis.ratings.identity import system_pairs
+from delvelab.analysis.ratings.typed import Ratings
+from delvelab.stats.arrays import Codes, Floats
 
 
 @dataclass(frozen=True)
@@ -42,33 +36,25 @@ class Agreement:
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def measure_agreement(ratings: pd.DataFrame) -> Agreement | None:
-    """Measure agreement in a table of ratings, or return None if no item has two raters.
+def measure_agreement(ratings: Ratings) -> Agreement | None:
+    """Measure agreement, or return None if no item is known to have two raters.
 
-    Only a participant's first answer to an item counts. Where a is merely the system whose name
-    sorts first, chance agreement takes a and b as equally likely, so that names do not move alpha.
+    Someone who answered an item several times counts once, with the mean of those answers.
     """
-    require(ratings, ["participant", "item"])
-    ratings, y = answered(ratings)
-    item = pd.factorize(ratings["item"], use_na_sentinel=False)[0]
-    first = np.bincount(item)[item] > 1
-    first[first] = ~ratings.loc[first, ["participant", "item"]].duplicated().to_numpy()
-    kept = first & (np.bincount(item, first)[item] > 1)
-    if not kept.any():
+    if ratings.raters is None or not (is_shared := varies(ratings.raters, ratings.items)).any():
         return None
-    ratings, item = ratings[kept], pd.factorize(item[kept])[0]
-    turned = swapped(ratings)
-    by_name = _is_in_order_of_names(ratings, turned)
-    direction = ((2 * y[kept] - 1) * np.where(turned, -1, 1)).astype(int)
-    strength = ratings["strength"].fillna(1).to_numpy(int) if "strength" in ratings else 1
-    counts = _counts(item, direction + 1, 3)
-    by_item = _totals(counts, by_name)
-    by_rating = by_item[item] - _totals(counts[item] - np.eye(3)[direction + 1], by_name)
-    total = by_item.sum(axis=0)
-    sets, people = set_codes(ratings), cluster_codes(ratings, "participant")
-    assert sets is not None and people is not None
-    set_of_item = np.empty(len(counts), np.intp)
-    set_of_item[item] = sets
+    ratings = ratings.take(is_shared)
+    assert ratings.raters is not None
+    direction, is_symmetric = _directions(ratings)
+    # From here on, a row is one rater's answers to one item.
+    row = combined(ratings.items, ratings.raters)
+    item, sets, people = (c[first_rows(row)] for c in (ratings.items, ratings.sets, ratings.raters))
+    answers = _shares(row, direction + 1, 3)
+    own = (answers**2).sum(axis=1)
+    counts, selves = _sums(answers, item), np.bincount(item, own).astype(float)
+    by_item = _totals(counts, selves, is_symmetric)
+    by_rating = by_item[item] - _totals(counts[item] - answers, selves[item] - own, is_symmetric)
+    total, set_of_item = by_item.sum(axis=0), sets[first_rows(item)]
     estimates = _statistics(total)
     reach = _reach(
         _jackknife(total, by_item, set_of_item),
@@ -76,54 +62,82 @@ def measure_agreement(ratings: pd.DataFrame) -> Agreement | None:
         _jackknife(total, by_rating, np.arange(len(item))),
     )
     low, high = np.maximum(estimates - reach, [-1, 0]), np.minimum(estimates + reach, 1)
-    decisive = _totals(counts * [1, 0, 1], by_name).sum(axis=0)
-    strongest = int(np.max(np.abs(strength)))
-    grades = _counts(item, direction * strength + strongest, 2 * strongest + 1)
-    others = counts[item].sum(axis=1) - 1
+    chosen = np.bincount(item, answers[:, 0] ** 2 + answers[:, 2] ** 2)
+    for_a, for_b = counts[:, 0], counts[:, 2]
+    decided = (for_a + for_b) ** 2 - np.bincount(item, (1 - answers[:, 1]) ** 2)
+    strength = ratings.table.get("strength", pd.Series([1])).fillna(1).to_numpy(int)
+    strongest = max(int(strength.max()), 1)
+    grades = _shares(row, direction * strength + strongest, 2 * strongest + 1)
+    agreeing, others = (counts[item] * answers).sum(axis=1) - own, counts[item].sum(axis=1) - 1
+    raters = pd.DataFrame(
+        {
+            "participant": ratings.table["participant"].cat.categories,
+            "ratings": np.bincount(people),
+            "ties": np.bincount(people, answers[:, 1]) / np.bincount(people),
+            "agreement": np.bincount(people, agreeing) / np.bincount(people, others),
+        }
+    )
     return Agreement(
         alpha=float(estimates[0]),
         alpha_low=float(low[0]),
         alpha_high=float(high[0]),
-        ordinal_alpha=_ordinal_alpha(grades, by_name),
+        ordinal_alpha=_ordinal_alpha(grades, item, is_symmetric),
         share=float(estimates[1]),
         share_low=float(low[1]),
         share_high=float(high[1]),
-        decisive_share=float(_statistics(decisive)[1]),
+        decisive_share=float((for_a**2 + for_b**2 - chosen).sum() / decided.sum()),
         items=len(counts),
-        pairs=int(total[-1]) // 2,
-        raters=_raters(ratings, direction == 0, counts[item, direction + 1] - 1, others),
+        pairs=round(total[-1] / 2),
+        raters=raters.sort_values(["agreement", "participant"], ignore_index=True),
     )
 
 
-def _is_in_order_of_names(ratings: pd.DataFrame, turned: Flags) -> bool:
-    """Whether several systems stand on each side, and of each pair the first by name is a."""
-    if "system_a" not in ratings or "system_b" not in ratings:
-        return False
-    a, b = (ratings[name].astype("str") for name in ("system_a", "system_b"))
-    return bool(((a <= b) | turned).all() and a.nunique() > 1 and b.nunique() > 1)
+def _directions(ratings: Ratings) -> tuple[Codes, bool]:
+    """Return each answer as -1, 0 or 1, alike within an item, and whether the sign is arbitrary.
+
+    Where it is, chance agreement must take both signs as equally likely. Otherwise alpha would
+    change when a system is renamed or a pair is recorded the other way round.
+    """
+    recorded = (2 * ratings.y - 1).astype(np.intp)
+    turned = np.where(ratings.turned, -recorded, recorded)
+    has_one_order = not ratings.in_both_orders.any()
+    if not ratings.has_systems:
+        return (recorded, False) if has_one_order else (turned, True)
+    if len(set(ratings.systems[2]) - {""}) == 2:
+        return turned, False
+    # If all saw an item in one order, which the systems did not decide, the sign is the place.
+    is_by_place = varies(
+        ratings.turned.astype(np.intp), within=combined(system_pairs(ratings.table))
+    )
+    is_as_shown = has_one_order and is_by_place.any() and "left" not in ratings.table
+    return (recorded, False) if is_as_shown else (turned, True)
 
 
-def _margins(counts: Floats, by_name: bool) -> Floats:
+def _margins(counts: Floats, is_symmetric: bool) -> Floats:
     """Return the counts from which chance agreement is reckoned."""
-    return (counts + counts[:, ::-1]) / 2 if by_name else counts
+    return (counts + counts[:, ::-1]) / 2 if is_symmetric else counts
 
 
-def _counts(item: Codes, answer: Codes, answers: int) -> Floats:
-    """Count each answer on each item."""
-    cells = np.bincount(item * answers + answer, minlength=(item.max() + 1) * answers)
-    return cells.reshape(-1, answers).astype(float)
+def _shares(row: Codes, answer: Codes, answers: int) -> Floats:
+    """Return each answer's share of each row's ratings."""
+    cells = np.bincount(row * answers + answer, minlength=(row.max() + 1) * answers)
+    return np.asarray(cells.reshape(-1, answers) / np.bincount(row)[:, None])
 
 
-def _totals(counts: Floats, by_name: bool) -> Floats:
+def _sums(values: Floats, groups: Codes) -> Floats:
+    return np.column_stack([np.bincount(groups, column) for column in values.T])
+
+
+def _totals(counts: Floats, selves: Floats, is_symmetric: bool) -> Floats:
     """Return each item's part of the sums that alpha and the share are made from.
 
     They are its three counts, its disagreeing pairs in Krippendorff's weights, its agreeing pairs
-    and all its pairs.
+    and all its pairs. `selves` is how much of the agreement is a rater's with themselves.
     """
-    raters = counts.sum(axis=1)
-    agreeing, pairs = (counts * (counts - 1)).sum(axis=1), raters * (raters - 1)
+    raters = counts.sum(axis=1).round()
+    agreeing, pairs = (counts**2).sum(axis=1) - selves, raters * (raters - 1)
     disagreeing = (pairs - agreeing) / np.maximum(raters - 1, 1)
-    margins = _margins(counts, by_name) * (raters > 1)[:, None]
+    margins = _margins(counts, is_symmetric) * (raters > 1)[:, None]
     return np.column_stack([margins, disagreeing, agreeing, pairs])
 
 
@@ -137,7 +151,7 @@ def _statistics(totals: Floats) -> Floats:
 
 def _jackknife(total: Floats, parts: Floats, clusters: Codes) -> tuple[Floats, float]:
     """Return the statistics' leave-one-cluster-out variances, and their degrees of freedom."""
-    sums = np.column_stack([np.bincount(clusters, part) for part in parts.T])
+    sums = _sums(parts, clusters)
     shifts = _statistics(total - sums) - _statistics(total)
     count = sums[:, -1].sum() ** 2 / (sums[:, -1] ** 2).sum()
     # Leaving out one of two raters leaves no pair, and so says nothing.
@@ -154,23 +168,12 @@ def _reach(*jackknives: tuple[Floats, float]) -> Floats:
     return np.asarray(stdtrit(df, 1 - ALPHA / 2) * np.sqrt(variance))
 
 
-def _ordinal_alpha(counts: Floats, by_name: bool) -> float:
-    margins = _margins(counts, by_name).sum(axis=0)
+def _ordinal_alpha(answers: Floats, item: Codes, is_symmetric: bool) -> float:
+    counts = _sums(answers, item)
+    margins = _margins(counts, is_symmetric).sum(axis=0)
     ranks = margins.cumsum() - margins / 2
     distance = (ranks[:, None] - ranks) ** 2
-    observed = (((counts @ distance) * counts).sum(axis=1) / (counts.sum(axis=1) - 1)).sum()
+    between = ((counts @ distance) * counts).sum(axis=1)
+    between -= np.bincount(item, ((answers @ distance) * answers).sum(axis=1))
+    observed = (between / (counts.sum(axis=1) - 1)).sum()
     return float(1 - observed * (margins.sum() - 1) / (margins @ distance @ margins))
-
-
-def _raters(ratings: pd.DataFrame, ties: Floats, agreeing: Floats, others: Floats) -> pd.DataFrame:
-    rater, names = labels(ratings["participant"])
-    count = np.bincount(rater)
-    table = pd.DataFrame(
-        {
-            "participant": names,
-            "ratings": count,
-            "ties": np.bincount(rater, ties) / count,
-            "agreement": np.bincount(rater, agreeing) / np.bincount(rater, others),
-        }
-    )
-    return table.sort_values(["agreement", "participant"], ignore_index=True)

@@ -1,54 +1,22 @@
 """The estimator behind every headline; docs/estimates.md gives the method and its error rates.
 
 It is a logistic regression whose variance allows for ratings that share an item set or a
-participant. This module works on arrays and knows nothing of studies.
+participant.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import expit, fdtrc, stdtr, stdtrit
+from scipy.special import fdtrc, stdtr, stdtrit
 
-from delvelab.analysis.preference.design import Codes, Design, Flags
+from delvelab.analysis.estimate import ALPHA, COLUMNS, Estimate
 from delvelab.analysis.preference.jackknife import Jackknife, Quadratic, jackknife, sandwich
+from delvelab.analysis.preference.matrix import ModelMatrix
 from delvelab.analysis.preference.newton import solve
-from delvelab.stats.intervals import Floats
-
-ALPHA = 0.05
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """Log-odds in favour of text b, with a two-sided t test and a 95% interval."""
-
-    estimate: float
-    se: float
-    df: float
-    p: float
-    low: float
-    high: float
-
-    def interval(self) -> tuple[float, float]:
-        """Return `low` and `high`."""
-        return self.low, self.high
-
-    @property
-    def share(self) -> float:
-        """The estimate as a share of choices for text b, a tie counting half."""
-        return float(expit(self.estimate))
-
-    @property
-    def share_low(self) -> float:
-        return float(expit(self.low))
-
-    @property
-    def share_high(self) -> float:
-        return float(expit(self.high))
-
-
-COLUMNS = [field.name for field in fields(Estimate)]
+from delvelab.analysis.ratings.typed import Ratings
+from delvelab.stats.arrays import Codes, Flags, Floats
 
 
 @dataclass(frozen=True)
@@ -67,7 +35,8 @@ class ClusteredFit:
 
     Weights that stop short of the last coefficient are padded with 0, which holds the remaining
     covariates at 0. `separated` marks the ratings of unanimous conditions, unbeaten systems and
-    the like.
+    the like. To test a smooth function of the coefficients by the delta method, give its gradient
+    as the weights, and its `values`.
     """
 
     coefficients: Floats
@@ -81,13 +50,13 @@ class ClusteredFit:
     _cells: Floats
     _unanimous: Floats
 
-    def test(self, weights: ArrayLike) -> Estimate:
+    def test(self, weights: ArrayLike, values: ArrayLike | None = None) -> Estimate:
         """Test one weighted sum of the coefficients against 0."""
-        return Estimate(*self._weighted(self._scaled(weights))[0].tolist())
+        return Estimate(*self._weighted(self._scaled(weights), values)[0, :3].tolist())
 
-    def tests(self, weights: ArrayLike) -> pd.DataFrame:
-        """Test each row of weights; the columns returned are the fields of an `Estimate`."""
-        return pd.DataFrame(self._weighted(self._scaled(weights)), columns=COLUMNS)
+    def tests(self, weights: ArrayLike, values: ArrayLike | None = None) -> pd.DataFrame:
+        """Test each row of weights; the columns returned are the numbers of an `Estimate`."""
+        return pd.DataFrame(self._weighted(self._scaled(weights), values), columns=COLUMNS)
 
     def differences(self, first: Codes, second: Codes) -> pd.DataFrame:
         """Test the levels `first` minus the levels `second`, as `tests` would but far faster."""
@@ -99,24 +68,28 @@ class ClusteredFit:
         estimates = self.coefficients[first] - self.coefficients[second]
         return pd.DataFrame(self._infer(estimates, quadratic), columns=COLUMNS)
 
-    def joint_test(self, weights: ArrayLike) -> JointTest:
+    def joint_test(self, weights: ArrayLike, values: ArrayLike | None = None) -> JointTest:
         """Test that every row of weights gives 0. Rows may be redundant.
 
         This is Box's approximation. Wald's test inverts the estimated covariance, and rejects
         far too often when there are few clusters for each contrast.
         """
         contrasts = self._scaled(weights)
-        contrasts = contrasts[~np.isnan(self._weighted(contrasts)[:, 0])]
-        if not len(contrasts):
+        # Each row has its value in a last column, which follows it through every recombination.
+        rows = np.column_stack([contrasts, self._values(contrasts, values)])
+        # Only those combinations of the rows are tested that the ratings identify.
+        sizes, axes = np.linalg.eigh(contrasts @ self._unidentified @ contrasts.T)
+        rows = axes[:, sizes <= 1e-9 * (contrasts**2).sum(axis=1).max()].T @ rows
+        sizes, axes = np.linalg.eigh(rows[:, :-1] @ self._model @ rows[:, :-1].T)
+        if not (kept := sizes > 1e-10 * _quadratic(contrasts)(self._model).max()).any():
             return JointTest(np.nan, np.nan, np.nan, np.nan)
-        sizes, axes = np.linalg.eigh(contrasts @ self._model @ contrasts.T)
-        kept = sizes > 1e-10 * sizes[-1]
-        contrasts = (axes[:, kept] / np.sqrt(sizes[kept])).T @ contrasts
+        rows = (axes[:, kept] / np.sqrt(sizes[kept])).T @ rows
+        contrasts = rows[:, :-1]
         covariance = self._sets.covariance
         if self._participants:
             covariance = covariance + self._participants.covariance - self._cells
         _, axes = np.linalg.eigh(contrasts @ covariance @ contrasts.T)
-        estimates, se = self._weighted(axes.T @ contrasts).T[:2]
+        estimates, se = self._weighted(axes.T @ contrasts, axes.T @ rows[:, -1]).T[:2]
         shares = se**2 / (se @ se)
         statistic, df1 = float(estimates @ estimates / (se @ se)), float(1 / (shares @ shares))
         # The denominator is the sum of the variances, so it has the degrees of freedom of that sum.
@@ -130,12 +103,17 @@ class ClusteredFit:
         padded[:, : given.shape[1]] = given
         return padded / self._scales
 
-    def _weighted(self, contrasts: Floats) -> Floats:
-        return self._infer(contrasts @ (self.coefficients * self._scales), _quadratic(contrasts))
+    def _values(self, contrasts: Floats, given: ArrayLike | None) -> Floats:
+        if given is None:
+            return np.asarray(contrasts @ (self.coefficients * self._scales))
+        return np.atleast_1d(np.asarray(given, float))
+
+    def _weighted(self, contrasts: Floats, values: ArrayLike | None = None) -> Floats:
+        return self._infer(self._values(contrasts, values), _quadratic(contrasts))
 
     @np.errstate(divide="ignore", invalid="ignore")
     def _infer(self, estimates: Floats, quadratic: Quadratic) -> Floats:
-        """Return a row of an `Estimate`'s fields for each contrast."""
+        """Return a row of an `Estimate`'s numbers for each contrast."""
         model = quadratic(self._model)
         variance, sets = self._sets.variance(quadratic, model)
         df, most = sets - 1, sets
@@ -177,35 +155,43 @@ def _quadratic(contrasts: Floats) -> Quadratic:
     return quadratic
 
 
+def fit_ratings(
+    ratings: Ratings, matrix: ModelMatrix | ArrayLike, y: ArrayLike | None = None
+) -> ClusteredFit:
+    """Fit ratings, clustered by their item sets and raters. `y` replaces their answers."""
+    sets = ratings.sets if ratings.set_count < len(ratings) else None
+    return fit_clustered(matrix, ratings.y if y is None else y, sets, ratings.raters)
+
+
 def fit_clustered(
-    design: Design | ArrayLike,
+    matrix: ModelMatrix | ArrayLike,
     y: ArrayLike,
     sets: ArrayLike | None = None,
     participants: ArrayLike | None = None,
 ) -> ClusteredFit:
     """Fit a logistic regression with errors clustered by item set and by participant.
 
-    `design` is a `Design` or a dense matrix with a row for each rating. `y` is 0 for text a, 1 for
-    text b and 0.5 for a tie. `sets` and `participants` are codes from 0 up; None means that no two
-    ratings are known to share one.
+    `matrix` is a `ModelMatrix` or a dense matrix with a row for each rating. `y` is 0 for text a, 1
+    for text b and 0.5 for a tie. `sets` and `participants` are codes from 0 up; None means that no
+    two ratings are known to share one.
     """
-    design = design if isinstance(design, Design) else Design(covariates=design)
-    design, scales = design.standardised()
-    fit = solve(design, np.asarray(y, float))
-    leverage = fit.weights * design.quadratic(fit.inverse)
+    matrix = matrix if isinstance(matrix, ModelMatrix) else ModelMatrix(covariates=matrix)
+    matrix, scales = matrix.standardised()
+    fit = solve(matrix, np.asarray(y, float))
+    leverage = fit.weights * matrix.quadratic(fit.inverse)
     set_codes = None if sets is None else np.asarray(sets, np.intp)
-    by_set = jackknife(design, fit, leverage, set_codes)
+    by_set = jackknife(matrix, fit, leverage, set_codes)
     by_person, cells, unanimous = None, np.zeros_like(fit.inverse), np.zeros_like(fit.inverse)
     if participants is not None and np.ptp(people := np.asarray(participants, np.intp)):
-        by_person = jackknife(design, fit, leverage, people)
+        by_person = jackknife(matrix, fit, leverage, people)
         both = None
         if set_codes is not None:
             both = set_codes * (people.max() + 1) + people
             # Usually nobody rates a set twice, and sorting shows that sooner than numbering does.
             both = None if np.diff(np.sort(both)).all() else pd.factorize(both)[0]
-        cells = sandwich(design, fit, fit.residuals, both)
+        cells = sandwich(matrix, fit, fit.residuals, both)
     if fit.separated.any():
-        unanimous = fit.inverse @ design.information(fit.weights * fit.separated)[0] @ fit.inverse
+        unanimous = fit.inverse @ matrix.information(fit.weights * fit.separated)[0] @ fit.inverse
     return ClusteredFit(
         fit.coefficients / scales,
         fit.separated,

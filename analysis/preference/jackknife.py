@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from delvelab.analysis.preference.design import Codes, Design, Flags
+from delvelab.analysis.preference.matrix import ModelMatrix
 from delvelab.analysis.preference.newton import Solution
-from delvelab.stats.intervals import Floats
+from delvelab.stats.arrays import Codes, Flags, Floats
 
 # Leaving a cluster out takes a matrix of its own, and for a small cluster the sandwich is the
 # same. So past FEW_NUMBERS in those matrices, only clusters with MIN_SHARE of the information on
@@ -48,32 +48,34 @@ class Jackknife:
         return np.maximum(quadratic(self.covariance), 0) * (1 - 1 / clusters), clusters
 
 
-def jackknife(design: Design, fit: Solution, leverage: Floats, clusters: Codes | None) -> Jackknife:
+def jackknife(
+    matrix: ModelMatrix, fit: Solution, leverage: Floats, clusters: Codes | None
+) -> Jackknife:
     """Leave out each cluster in turn, by one Newton step. With None, each rating is a cluster."""
     totals = leverage if clusters is None else np.bincount(clusters, leverage)
     count = np.count_nonzero(totals)
-    if len(totals) * design.size**2 <= FEW_NUMBERS:
+    if len(totals) * matrix.size**2 <= FEW_NUMBERS:
         codes = np.arange(len(totals)) if clusters is None else clusters
-        return Jackknife(*_leave_out(design, fit, slice(None), codes, len(totals)), fit.inverse, 0)
+        return Jackknife(*_leave_out(matrix, fit, slice(None), codes, len(totals)), fit.inverse, 0)
     # A cluster's leverage is about the sum of its shares, and stands in where those are too many.
-    if clusters is not None and len(totals) * design.size <= MAX_NUMBERS:
-        diagonals = design.squared().sums(fit.weights, clusters, len(totals))
+    if clusters is not None and len(totals) * matrix.size <= MAX_NUMBERS:
+        diagonals = matrix.squared().sums(fit.weights, clusters, len(totals))
         totals = (diagonals / fit.information.diagonal()).max(axis=1)
     exact = np.flatnonzero(totals > MIN_SHARE)
-    exact = exact[np.argsort(-totals[exact], kind="stable")[: MAX_NUMBERS // design.size**2]]
+    exact = exact[np.argsort(-totals[exact], kind="stable")[: MAX_NUMBERS // matrix.size**2]]
     number = np.full(len(totals), -1)
     number[exact] = np.arange(len(exact))
     codes = number if clusters is None else number[clusters]
     rows = codes >= 0
-    covariance, informations = _leave_out(design.take(rows), fit, rows, codes[rows], len(exact))
+    covariance, informations = _leave_out(matrix.take(rows), fit, rows, codes[rows], len(exact))
     # Dividing by 1 - leverage is exact for a cluster of one rating.
     residuals = np.where(rows, 0, fit.residuals / (1 + RIDGE - leverage))
-    covariance += sandwich(design, fit, residuals, clusters)
+    covariance += sandwich(matrix, fit, residuals, clusters)
     return Jackknife(covariance, informations, fit.inverse, int(count) - len(exact))
 
 
 def _leave_out(
-    part: Design, fit: Solution, rows: Flags | slice, clusters: Codes, count: int
+    part: ModelMatrix, fit: Solution, rows: Flags | slice, clusters: Codes, count: int
 ) -> tuple[Floats, Floats]:
     """Return the sum of the squared shifts for the clusters in `rows`, and their informations."""
     informations = part.information(fit.weights[rows], clusters, count)
@@ -83,8 +85,10 @@ def _leave_out(
     return shifts.T @ shifts, informations
 
 
-def sandwich(design: Design, fit: Solution, residuals: Floats, clusters: Codes | None) -> Floats:
+def sandwich(
+    matrix: ModelMatrix, fit: Solution, residuals: Floats, clusters: Codes | None
+) -> Floats:
     """Return the plain cluster-robust covariance of the coefficients."""
     if clusters is None:
-        return np.asarray(fit.inverse @ design.information(residuals**2)[0] @ fit.inverse)
-    return fit.inverse @ design.outer_sums(residuals, clusters) @ fit.inverse
+        return np.asarray(fit.inverse @ matrix.information(residuals**2)[0] @ fit.inverse)
+    return fit.inverse @ matrix.outer_sums(residuals, clusters) @ fit.inverse

@@ -6,39 +6,27 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from delvelab.analysis.estimate import Estimate
 from delvelab.analysis.preference.agreement import Agreement, measure_agreement
-from delvelab.analysis.preference.clustered import ClusteredFit, Estimate, fit_clustered
-from delvelab.analysis.preference.conditions import (
-    DISTRACTOR,
-    Baseline,
-    condition_codes,
-    estimate_preference,
-    primary_weights,
-)
+from delvelab.analysis.preference.clustered import ClusteredFit, fit_clustered, fit_ratings
+from delvelab.analysis.preference.conditions import Baseline, fit_conditions, primary_cells
 from delvelab.analysis.preference.controls import control_features, has_lengths
-from delvelab.analysis.preference.design import Design, Flags
+from delvelab.analysis.preference.matrix import ModelMatrix
 from delvelab.analysis.preference.ranking import (
-    SYSTEMS,
     centring,
-    count_wins,
+    count_results,
+    fit_ranking,
     has_bounded_score,
     matches,
-    rank_systems,
+    systems_matrix,
 )
-from delvelab.analysis.preference.votes import (
-    answered,
-    cluster_codes,
-    fit_ratings,
-    outcomes,
-    require,
-    set_codes,
-)
-from delvelab.errors import UserError
+from delvelab.analysis.preference.shares import CellFit, Share, fit_cells, observed_shares
+from delvelab.analysis.ratings.cells import as_keywords
+from delvelab.analysis.ratings.matching import on_common_items
+from delvelab.analysis.ratings.typed import Ratings
+from delvelab.stats.arrays import Flags, Floats
 from delvelab.stats.corrections import benjamini_hochberg
-from delvelab.stats.intervals import Floats
 from delvelab.study.roles import OUTCOMES
-
-CHOICES = np.array(list(OUTCOMES))
 
 
 @dataclass(frozen=True)
@@ -48,6 +36,9 @@ class Both:
     people: Estimate
     model: Estimate
     difference: Estimate
+
+    def to_dict(self) -> dict[str, dict[str, float]]:
+        return {name: estimate.to_dict() for name, estimate in vars(self).items()}
 
 
 @dataclass(frozen=True)
@@ -60,12 +51,12 @@ class Comparison:
     `people_`, and their `difference` with `p` and `q`. Any other has `preference`, the primary
     test. `length` is the slope of the length control. `position` is the model's log-odds of
     choosing the text shown first, and `people_position` the people's. `ties` is the share of the
-    model's verdicts that are ties.
+    model's verdicts that are ties, and `people_ties` that of the people's ratings.
     """
 
     items: int
-    agreement: Estimate
-    decisive_agreement: Estimate | None
+    agreement: Share
+    decisive_agreement: Share | None
     ceiling: Agreement | None
     preference: Both | None
     ranking: pd.DataFrame | None
@@ -73,6 +64,7 @@ class Comparison:
     position: Estimate | None
     people_position: Estimate | None
     ties: float
+    people_ties: float
 
     @property
     def spearman(self) -> float:
@@ -84,189 +76,138 @@ class Comparison:
 
 
 def compare_judge(
-    people: pd.DataFrame,
-    judge: pd.DataFrame,
+    people: Ratings,
+    judge: Ratings,
     baseline: Baseline = "distractors",
     controls: Sequence[str] = (),
 ) -> Comparison:
     """Compare the ratings of a model, `judge`, with those of `people`, on the same items.
 
-    Items are matched by their texts where both tables have them, and else by `item`. `baseline`
-    and `controls` are as for `estimate_preference`.
+    `baseline` and `controls` are as for `estimate_preference`.
     """
-    people, judge, model = _matched(people, judge)
-    verdicts = pd.Series(outcomes(model) - 0.5).groupby(model["item"].to_numpy()).sum()
-    verdict = np.sign(people["item"].map(verdicts).to_numpy(float))
-    answer = np.sign(outcomes(people) - 0.5) * np.where(_is_turned(people, model), -1, 1)
-    decisive = (verdict != 0) & (answer != 0)
+    if people.has_systems:
+        people, judge = matches(people), judge.matches if judge.has_systems else judge
+    people, judge, model = on_common_items(people, judge)
+    signs = [np.where(ratings.turned, -1, 1) * (ratings.y - 0.5) for ratings in (people, model)]
+    verdicts = np.sign(np.bincount(model.items, signs[1]))
+    verdict, answer = verdicts[people.items], np.sign(signs[0])
+    decisive, agrees = (verdict != 0) & (answer != 0), verdict == answer
     preference = ranking = length = None
     # A model that ties every pair has no preferences, and their intervals would have no width.
     has_preferences = bool(verdicts.any())
-    critical = [level != DISTRACTOR for level in condition_codes(people)[1]]
-    if has_preferences and "system_a" in people:
+    if has_preferences and people.has_systems:
         ranking = _rankings(people, model, controls)
-    elif has_preferences and any(critical):
-        weights = primary_weights(critical, baseline == "distractors")
-        preference = Both(
-            estimate_preference(people, baseline, controls),
-            estimate_preference(model, baseline, controls),
-            _fit_both(people, model, controls)[0].test(np.append(-weights, weights)),
-        )
+    elif has_preferences and people.has_kinds:
+        preference = _preference(people, model, baseline, controls)
     if has_preferences and has_lengths(people):
         fit, _ = _fit_both(people, model, ["length"])
         of_people, of_model = np.eye(len(fit.coefficients))[-2:]
         length = Both(fit.test(of_people), fit.test(of_model), fit.test(of_model - of_people))
     return Comparison(
         items=len(verdicts),
-        agreement=_share(people, verdict == answer),
-        decisive_agreement=(
-            _share(people[decisive], (verdict == answer)[decisive]) if decisive.any() else None
-        ),
-        ceiling=measure_agreement(people) if "participant" in people else None,
+        agreement=_rate(people, agrees),
+        decisive_agreement=_rate(people.take(decisive), agrees[decisive])
+        if decisive.any()
+        else None,
+        ceiling=measure_agreement(people),
         preference=preference,
         ranking=ranking,
         length=length,
         position=position_bias(judge),
         people_position=position_bias(people),
         ties=float((verdicts == 0).mean()),
+        people_ties=float((answer == 0).mean()),
     )
 
 
-def position_bias(ratings: pd.DataFrame) -> Estimate | None:
+def position_bias(ratings: Ratings) -> Estimate | None:
     """Return the log-odds of choosing the text shown first, or None if the order is unknown.
 
-    Votes between systems that record no order are taken to have shown text a first.
+    Where a and b are only places and no order is recorded, text a is taken to have come first.
     """
-    if "choice_a_left" in ratings:
-        orders = [ratings.assign(choice=ratings[f"choice_{t}_left"], left=t) for t in "ab"]
-        ratings = pd.concat(orders, ignore_index=True)
-    if "left" in ratings:
-        ratings = ratings[ratings["left"].isin(["a", "b"]) & ~np.isnan(outcomes(ratings))]
-        if ratings.empty:
-            return None
-        y = outcomes(ratings)
-        return _share(ratings, np.where(ratings["left"] == "a", 1 - y, y))
-    if "system_a" not in ratings or "score_a" in ratings:
+    table = ratings.table
+    if "choice_a_left" in table:
+        a_first, b_first = (
+            as_keywords(table[f"choice_{text}_left"]).astype("str").map(OUTCOMES).to_numpy(float)
+            for text in "ab"
+        )
+        y, sets = np.append(1 - a_first, b_first), np.tile(ratings.sets, 2)
+        is_known = ~np.isnan(y)
+        return fit_clustered(np.ones(is_known.sum()), y[is_known], sets[is_known]).test([1])
+    if "left" in table:
+        known = ratings.take(table["left"] != "")
+        return _share(known, known.for_left) if len(known) else None
+    if "score_a" in table or (ratings.has_kinds and not ratings.has_systems):
         return None
-    votes = matches(ratings)
-    design = Design(votes.b, votes.a, -np.ones(len(votes.y)))
-    found = fit_ratings(votes.ratings, design, votes.y).test(np.eye(design.size)[-1])
+    if not ratings.has_systems:
+        return _share(ratings, 1 - ratings.y)
+    matrix = systems_matrix(ratings.matches, -np.ones(len(ratings.matches)))
+    found = fit_ratings(ratings.matches, matrix).test(np.eye(matrix.size)[-1])
     return None if np.isnan(found.estimate) else found
 
 
-def _share(ratings: pd.DataFrame, y: Floats | Flags) -> Estimate:
+def _rate(ratings: Ratings, is_so: Flags) -> Share:
+    return fit_cells(ratings, np.zeros(len(ratings), np.intp), 1, y=(~is_so).astype(float)).share(
+        [0]
+    )
+
+
+def _share(ratings: Ratings, y: Floats) -> Estimate:
     return fit_ratings(ratings, np.ones(len(y)), y).test([1])
 
 
-def _matched(people: pd.DataFrame, judge: pd.DataFrame) -> tuple[pd.DataFrame, ...]:
-    """Return both tables' ratings of their common items, and the judge's in the people's columns.
-
-    In the last, each item keeps the texts, set, condition and order of the people's first rating.
-    """
-    tables = []
-    for table in (people, judge):
-        require(table, ["item"])
-        table = matches(table).ratings if "system_a" in table else answered(table)[0]
-        tables.append(table.assign(item=table["item"].astype("str")))
-    people, judge = tables
-    if all("text_a" in table for table in tables):
-        judge = _named_by_texts(judge, people)
-    if not (shared := judge["item"].isin(people["item"])).any():
-        raise UserError(
-            f"The model rated none of the people's items: its first is {judge['item'].iloc[0]!r}, "
-            f"and theirs is {people['item'].iloc[0]!r}."
-        )
-    people, judge = people[people["item"].isin(judge["item"])], judge[shared]
-    model = people.drop_duplicates("item").set_index("item").loc[judge["item"]].reset_index()
-    y = outcomes(judge)
-    y = np.where(_is_turned(judge, model), 1 - y, y)
-    model = model.assign(choice=CHOICES[(2 * y).astype(int)], participant="model")
-    return people, judge, model
-
-
-def _named_by_texts(judge: pd.DataFrame, people: pd.DataFrame) -> pd.DataFrame:
-    """Return the judge's ratings of the texts that the people saw, under the people's names.
-
-    Names alone could mislead: a study of systems numbers its prompts in the order of its table.
-    """
-    theirs, its = _texts_by_item(people, judge), _texts_by_item(judge, people)
-    name_of = {texts: item for item, texts in theirs.items() if texts}
-
-    def name(item: str) -> str | None:
-        is_same = item in theirs and (theirs[item] == its[item] or not (theirs[item] and its[item]))
-        return item if is_same else name_of.get(its[item])
-
-    renamed = judge.assign(item=judge["item"].map({item: name(item) for item in its}))
-    if renamed["item"].isna().all():
-        raise UserError("The model rated none of the pairs of texts that the people rated.")
-    return renamed.dropna(subset="item")
-
-
-def _texts_by_item(ratings: pd.DataFrame, other: pd.DataFrame) -> dict[str, frozenset[object]]:
-    """Each item's prompt and texts, with the system or the place of each. Empty if not known."""
-    first = ratings.drop_duplicates("item")
-    has_systems, has_prompts = (c in ratings and c in other for c in ("system_a", "prompt"))
-    owners = [first[f"system_{s}"] if has_systems else [s] * len(first) for s in "ab"]
-    sides = [zip(own, first[f"text_{s}"], strict=True) for own, s in zip(owners, "ab", strict=True)]
-    prompts = first["prompt"] if has_prompts else [""] * len(first)
-    return {
-        item: frozenset([prompt, a, b] if a[1] and b[1] else [])
-        for item, prompt, a, b in zip(first["item"], prompts, *sides, strict=True)
-    }
-
-
-def _is_turned(ratings: pd.DataFrame, standard: pd.DataFrame) -> Flags:
-    """Mark the ratings whose systems are the other way round from their item's in `standard`."""
-    if "system_a" not in ratings or "system_a" not in standard:
-        return np.zeros(len(ratings), bool)
-    by_item = standard.drop_duplicates("item").set_index("item")[list(SYSTEMS)]
-    expected = by_item.loc[ratings["item"]].astype("str").to_numpy()
-    found = ratings[list(SYSTEMS)].astype("str").to_numpy()
-    is_turned: Flags = (found == expected[:, ::-1]).all(axis=1)
-    if (clash := ~is_turned & (found != expected).any(axis=1)).any():
-        item = ratings["item"][clash].iloc[0]
-        raise UserError(f"Item {item} names more than one pair of systems.")
-    return is_turned
-
-
 def _fit_both(
-    people: pd.DataFrame, model: pd.DataFrame, controls: Sequence[str]
-) -> tuple[ClusteredFit, Design]:
+    people: Ratings, model: Ratings, controls: Sequence[str]
+) -> tuple[ClusteredFit, ModelMatrix]:
     """Fit both at once, so that a difference allows for their rating the same items.
 
     The coefficients are the people's levels, the model's, the people's slopes and the model's.
     """
-    both = pd.concat([people, model], ignore_index=True)
-    is_model = np.arange(len(both)) >= len(people)
-    if "system_a" in both:
-        votes = matches(both)
-        count = len(votes.systems)
-        groups, against = votes.b + count * is_model, votes.a + count * is_model
+    is_model = np.arange(len(people) + len(model)) >= len(people)
+    if people.has_systems:
+        count = len(people.systems[2])
+        a, b = np.hstack([people.systems[:2], model.systems[:2]]) + count * is_model
     else:
-        codes, levels = condition_codes(both)
-        count = len(levels)
-        groups, against = codes + count * is_model, None
-    features = control_features(both, controls).to_numpy()
+        count = len(people.conditions[1])
+        a, b = None, np.append(people.conditions[0], model.conditions[0]) + count * is_model
+    features = np.vstack([control_features(ratings, controls) for ratings in (people, model)])
     slopes = np.hstack([features * ~is_model[:, None], features * is_model[:, None]])
-    design = Design(groups, against, slopes, 2 * count)
+    matrix = ModelMatrix(b, a, slopes, 2 * count)
     # The model is not drawn from a population of raters, so its ratings form no cluster.
-    raters = cluster_codes(people, "participant")
-    if raters is not None and raters.any():
-        raters = np.append(raters, raters.max() + 1 + np.arange(len(model)))
-    else:
-        raters = None
-    return fit_clustered(design, outcomes(both), set_codes(both), raters), design
+    raters = None
+    if people.raters is not None and people.raters.any():
+        raters = np.append(people.raters, people.raters.max() + 1 + np.arange(len(model)))
+    y, sets = np.append(people.y, model.y), np.append(people.sets, model.sets)
+    return fit_clustered(matrix, y, sets, raters), matrix
 
 
-def _rankings(people: pd.DataFrame, model: pd.DataFrame, controls: Sequence[str]) -> pd.DataFrame:
+def _preference(
+    people: Ratings, model: Ratings, baseline: Baseline, controls: Sequence[str]
+) -> Both | None:
+    theirs, its = (
+        fit_conditions(ratings, controls).primary(baseline) for ratings in (people, model)
+    )
+    if theirs is None or its is None:
+        return None
+    fit, matrix = _fit_both(people, model, controls)
+    levels = people.conditions[1]
+    y = np.append(people.y, model.y)
+    observed = None if controls else observed_shares(matrix.signed[0][0], y, matrix.levels)
+    cells, own = CellFit(fit, np.eye(matrix.levels), observed), primary_cells(levels, baseline)
+    moved = [cell + len(levels) for cell in own[0]], [cell + len(levels) for cell in own[1]]
+    return Both(theirs, its, cells.test_between(moved, own))
+
+
+def _rankings(people: Ratings, model: Ratings, controls: Sequence[str]) -> pd.DataFrame:
     columns = ["score", "se", "low", "high"]
-    theirs, its = (rank_systems(t, controls).set_index("system")[columns] for t in (people, model))
-    fit, design = _fit_both(people, model, controls)
-    votes = matches(people)
-    wins = count_wins(votes)
-    is_bounded = np.logical_and(*np.split(has_bounded_score(design, fit.separated), 2))
-    weights, _ = centring(wins + wins.T, is_bounded)
-    tests = fit.tests(np.hstack([-weights, weights])).set_axis(votes.systems)
+    theirs, its = (
+        fit_ranking(r, controls).table.set_index("system")[columns] for r in (people, model)
+    )
+    fit, matrix = _fit_both(people, model, controls)
+    won, tied = count_results(people)
+    is_bounded = np.logical_and(*np.split(has_bounded_score(matrix, fit.separated), 2))
+    weights, _ = centring(won + won.T + tied, is_bounded)
+    tests = fit.tests(np.hstack([-weights, weights])).set_axis(people.systems[2])
     tests = tests[["estimate", "p"]].rename(columns={"estimate": "difference"})
     tests["q"] = benjamini_hochberg(tests["p"])
     return its.join(theirs.add_prefix("people_")).join(tests).reset_index()

@@ -1,7 +1,7 @@
 """Whether the texts that hold listed words win: all the words together, then each."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -10,13 +10,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from delvelab.analysis.preference.clustered import ALPHA, COLUMNS, Estimate, fit_clustered
-from delvelab.analysis.preference.conditions import condition_codes
-from delvelab.analysis.preference.controls import TEXTS, control_features, has_texts
-from delvelab.analysis.preference.design import Codes, Design
+from delvelab.analysis.estimate import ALPHA, COLUMNS, Estimate
+from delvelab.analysis.preference.clustered import fit_ratings
+from delvelab.analysis.preference.controls import control_features
+from delvelab.analysis.preference.matrix import ModelMatrix
 from delvelab.analysis.preference.ranking import matches
-from delvelab.analysis.preference.votes import answered, cluster_codes, labels, set_codes
+from delvelab.analysis.ratings.cells import as_labels
+from delvelab.analysis.ratings.typed import Ratings
 from delvelab.errors import UserError
+from delvelab.stats.arrays import Codes
 from delvelab.stats.corrections import benjamini_hochberg
 from delvelab.tables import booleans, numbers, read_table
 from delvelab.wordlists import default_words, read_words
@@ -42,7 +44,7 @@ class WordEffects:
 
     `any` is for holding any of the words, `any_sets` the number of item sets in which just one
     text does, and `uncontrolled` the same estimate without the controls. `each` has a row per
-    `word`: its `sets`, the fields of an `Estimate` and `q`, which are NaN if it was not tested.
+    `word`: its `sets`, the numbers of an `Estimate` and `q`, which are NaN if it was not tested.
     `controlled` names what was held equal, and `holding` is the share of texts with any word.
     """
 
@@ -55,14 +57,14 @@ class WordEffects:
 
 
 def estimate_word_effects(
-    ratings: pd.DataFrame, words: Sequence[str], controls: Sequence[str] = ()
+    ratings: Ratings, words: Sequence[str], controls: Sequence[str] = ()
 ) -> WordEffects:
     """Estimate the effects of `words` from ratings that have `text_a` and `text_b`.
 
     Length, the systems and any further `controls` are held equal. Words match whole, in any
     letter case. `q` is Benjamini and Hochberg's, over the words that were tested.
     """
-    if not has_texts(ratings):
+    if not ratings.has_texts:
         raise UserError(
             "Word effects need the texts. Name them with --texts, "
             "or add the columns text_a and text_b."
@@ -72,33 +74,29 @@ def estimate_word_effects(
         raise UserError(f"{len(words):,} words, where the limit is {MAX_WORDS:,}.")
     groups: list[Codes | None] = [None, None]
     controlled = list(dict.fromkeys(["length", *controls]))
-    if "system_a" in ratings:
-        votes = matches(ratings)
-        ratings, y, groups = votes.ratings, votes.y, [votes.b, votes.a]
-    else:
-        ratings, y = answered(ratings)
+    if ratings.has_systems:
+        ratings = matches(ratings)
+        groups = [ratings.systems[1], ratings.systems[0]]
     features = control_features(ratings, controlled).to_numpy()
-    is_swapped = "word" in ratings and "synonym" in ratings
-    (a, in_a), (b, in_b) = (_swaps if is_swapped else _holdings)(ratings, words)
+    (a, in_a), (b, in_b) = (_swaps if is_swapped(ratings) else _holdings)(ratings, words)
     if groups[0] is not None:
         controlled.insert(0, "systems")
     elif _go_both_ways(in_b.sum(axis=1)[b] - in_a.sum(axis=1)[a]):
-        groups[0] = condition_codes(ratings)[0]
+        groups[0] = ratings.conditions[0]
         controlled.insert(0, "any general preference for text a or b")
-    sets, people = set_codes(ratings), cluster_codes(ratings, "participant")
 
     def count_sets(predictor: NDArray[np.int8]) -> int:
-        return len(pd.unique(np.flatnonzero(predictor) if sets is None else sets[predictor != 0]))
+        return len(pd.unique(ratings.sets[predictor != 0]))
 
     def effect(predictor: NDArray[np.int8], *held: NDArray[np.float64]) -> Estimate:
-        design = Design(groups[0], groups[1], np.column_stack([*held, predictor]))
-        return fit_clustered(design, y, sets, people).test(np.eye(design.size)[-1])
+        matrix = ModelMatrix(groups[0], groups[1], np.column_stack([*held, predictor]))
+        return fit_ratings(ratings, matrix).test(np.eye(matrix.size)[-1])
 
     rows = []
     for word, word_in_a, word_in_b in zip(words, in_a.T, in_b.T, strict=True):
         predictor = word_in_b[b] - word_in_a[a]
         count = count_sets(predictor)
-        found = asdict(effect(predictor, features)) if count >= MIN_SETS else {}
+        found = effect(predictor, features).to_dict() if count >= MIN_SETS else {}
         rows.append({"word": word, "sets": count, **found})
     each = pd.DataFrame(rows, columns=["word", "sets", *COLUMNS])
     each["q"] = benjamini_hochberg(each["p"])
@@ -107,6 +105,11 @@ def estimate_word_effects(
     predictor, holding = any_in_b - any_in_a, float(any_in_a.mean() + any_in_b.mean()) / 2
     together, uncontrolled = effect(predictor, features), effect(predictor)
     return WordEffects(together, count_sets(predictor), uncontrolled, each, controlled, holding)
+
+
+def is_swapped(ratings: Ratings) -> bool:
+    """Say whether the pairs are those of `stimuli swap`, which names the word and its synonym."""
+    return {"word", "synonym"}.issubset(ratings.table)
 
 
 def read_overuse(source: str) -> tuple[list[str], "pd.Series[float] | None"]:
@@ -141,7 +144,7 @@ def read_overuse(source: str) -> tuple[list[str], "pd.Series[float] | None"]:
     return words, overuse.rename(OVERUSE[measure])
 
 
-def _holdings(ratings: pd.DataFrame, words: list[str]) -> list[tuple[Codes, NDArray[np.int8]]]:
+def _holdings(ratings: Ratings, words: list[str]) -> list[tuple[Codes, NDArray[np.int8]]]:
     """For each side, return each rating's text as a code, and which words each text holds."""
     place = {word: index for index, word in enumerate(words)}
     has_phrases = any(" " in word for word in words)
@@ -151,21 +154,21 @@ def _holdings(ratings: pd.DataFrame, words: list[str]) -> list[tuple[Codes, NDAr
     def found_in(piece: str) -> list[int]:
         return [place[match.word] for match in find_words(piece, words) if match.word in place]
 
-    sides = [labels(ratings[name]) for name in TEXTS]
-    texts = {text: row for row, text in enumerate({*sides[0][1], *sides[1][1]})}
+    a, b, texts = ratings.texts
     holds = np.zeros((len(texts), len(words)), np.int8)
-    for text, row in texts.items():
+    for row, text in enumerate(texts):
         pieces = [text] if has_phrases else set(text.split())
         holds[row, list(chain.from_iterable(map(found_in, pieces)))] = 1
-    return [(codes, holds[[texts[text] for text in side]]) for codes, side in sides]
+    return [(a, holds), (b, holds)]
 
 
-def _swaps(ratings: pd.DataFrame, words: list[str]) -> list[tuple[Codes, NDArray[np.int8]]]:
+def _swaps(ratings: Ratings, words: list[str]) -> list[tuple[Codes, NDArray[np.int8]]]:
     """Like `_holdings`, for pairs from `stimuli swap`: text a has one `word` that text b lacks.
 
     A form that is not listed counts as the first listed word with its stem.
     """
-    codes, swapped = labels(ratings["word"])
+    forms = as_labels(ratings.table["word"]).cat
+    codes, swapped = forms.codes.to_numpy(np.intp), forms.categories
     by_stem = {stem_of(word.split()[0]): place for place, word in reversed([*enumerate(words)])}
     holds = np.zeros((len(swapped), len(words)), np.int8)
     for row, form in enumerate(swapped):

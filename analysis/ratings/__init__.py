@@ -1,1 +1,1 @@
-"""Read ratings, and apply the exclusion rules."""
+"""Read ratings into one checked type, and apply the exclusion rules."""

@@ -3,37 +3,60 @@
 import numpy as np
 import pandas as pd
 
-from delvelab.analysis.ratings.cells import as_keywords, as_labels, faults
+from delvelab.analysis.ratings.cells import (
+    Column,
+    as_keywords,
+    as_labels,
+    combined,
+    faults,
+    first_rows,
+    labelled,
+    other_than,
+)
 from delvelab.errors import refuse
-from delvelab.study.roles import OUTCOMES, ROLES
+from delvelab.study.roles import DISTRACTOR, OUTCOMES, ROLES
 
-BASELINE = "distractor"
 DERIVED_FROM = ("choice", "role", "condition")
 
 
-def derive(ratings: pd.DataFrame) -> pd.DataFrame:
+def derive(ratings: pd.DataFrame, source: str) -> pd.DataFrame:
     """Return the ratings with `y`, `rating` and `critical` (1 or 0).
 
     `y` is 0 where `choice` is a, 1 where b and 0.5 for a tie, for which `rating` is missing.
     `role` and `condition` are each filled in from the other; with neither, all is critical.
     """
-    given = ratings.reindex(columns=list(DERIVED_FROM))
-    choice, role = as_keywords(given["choice"]), as_keywords(given["role"])
-    refuse(
-        str(ratings.attrs.get("source", "The ratings")),
-        faults(given["choice"][~choice.isin([*OUTCOMES, ""])], "choice {!r} is not a, b or tie")
-        + faults(
-            given["role"][~role.isin([*ROLES, ""])], f"role {{!r}} is not one of {', '.join(ROLES)}"
-        ),
+    blank = labelled(np.zeros(len(ratings), np.int8), [""], ratings.index)
+    choice, role, condition = (
+        read(ratings[name]).rename(name) if name in ratings else blank
+        for name, read in zip(DERIVED_FROM, (as_keywords, as_keywords, as_labels), strict=True)
     )
-    condition = as_labels(given["condition"])
+    roles = ", ".join(ROLES)
+    refuse(
+        source,
+        faults(other_than(choice, OUTCOMES), "choice {!r} is not a, b or tie")
+        + faults(other_than(role, ROLES), f"role {{!r}} is not one of {roles}"),
+    )
+    kind = combined(*(column.cat.codes.to_numpy(np.intp) for column in (role, condition)))
+    firsts = first_rows(kind)
+    role, condition = (c.iloc[firsts].astype("str") for c in (role, condition))
     lowered = as_keywords(condition).astype("str")
-    role = role.astype("str").mask(role == "", lowered.where(lowered.isin(ROLES), "critical"))
-    y = choice.cat.categories.map(OUTCOMES).to_numpy(float, na_value=np.nan)[choice.cat.codes]
+    role = role.mask(role == "", lowered.where(lowered.isin(ROLES), "critical").to_numpy())
+    condition = condition.mask((condition == "") | (lowered == role), role.to_numpy())
+
+    def spread(by_kind: Column) -> Column:
+        labels = as_labels(by_kind).cat
+        return labelled(labels.codes.to_numpy()[kind], labels.categories, ratings.index)
+
+    y = np.array([OUTCOMES.get(word, np.nan) for word in choice.cat.categories])[choice.cat.codes]
     return ratings.assign(
-        role=role,
-        condition=condition.astype("str").mask((condition == "") | (lowered == role), role),
+        role=spread(role),
+        condition=spread(condition),
         y=y,
         rating=np.where(y == 0.5, np.nan, y),
-        critical=(role == "critical").astype(int),
+        critical=(role == "critical").to_numpy(int)[kind],
     )
+
+
+def condition_order(name: str) -> tuple[bool, str, str]:
+    """Sort conditions by name, with the distractors, which are the reference level, first."""
+    return name != DISTRACTOR, name.casefold(), name

@@ -11,7 +11,7 @@ CONVERSATIONS = ("conversation_a", "conversation_b")
 RESPONSES = ("response_a", "response_b")
 
 
-def with_conversations(table: pd.DataFrame) -> pd.DataFrame:
+def with_conversations(table: pd.DataFrame, source: str) -> pd.DataFrame:
     """Replace two columns of conversations by `prompt`, `text_a`, `text_b` and `exchanges`.
 
     A text is all of a system's replies, and the prompt is the user's first message. MT-Bench
@@ -33,7 +33,7 @@ def with_conversations(table: pd.DataFrame) -> pd.DataFrame:
                 other = _messages(cells[1])[1]
             except (KeyError, TypeError, ValueError) as error:
                 raise UserError(
-                    f"{table.attrs.get('source', 'The ratings')}, row {row}: a conversation must "
+                    f"{source}, row {row}: a conversation must "
                     "be a JSON list of messages, each with a role and content. Use the JSONL or "
                     "Parquet form of the data, or remove the conversations."
                 ) from error

@@ -7,6 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from delvelab.analysis.ratings.cells import first_rows
+from delvelab.analysis.ratings.typed import Ratings
+from delvelab.stats.arrays import Codes, Flags
 from delvelab.study.exclusions import RULES, conduct_of, excluding_rule
 from delvelab.study.roles import RATED, SCORED
 from delvelab.study.settings import Exclusions
@@ -43,16 +46,20 @@ class Screening:
     kept: "pd.Series[bool]"
 
 
-def screen(trials: pd.DataFrame, rules: Exclusions) -> Screening:
-    """Apply the rules to tidy, answered trials. Check trials are never kept, whatever the rules."""
+def screen(ratings: Ratings, rules: Exclusions) -> Screening:
+    """Apply the rules. Check trials are never kept, whatever the rules."""
+    trials = ratings.table
     rated = trials["role"].isin(RATED).to_numpy()
     fast = np.zeros(len(trials), bool)
     if "rt_ms" in trials and "chars" in trials:
         fast = rated & (trials["rt_ms"] < rules.minimum_ms(trials["chars"])).to_numpy()
-    who, names = pd.factorize(trials["participant"])
-    verdicts = _verdicts(trials, who, fast, rules)
+    who: Codes = np.zeros(len(trials), np.intp)
+    names, verdicts = pd.Index([""]), np.array([""])
+    if ratings.raters is not None:
+        who, names = ratings.raters, trials["participant"].cat.categories
+        verdicts = _verdicts(ratings, who, fast, rules)
     admitted = rated & np.isin(verdicts, ["", "too_fast"])[who]
-    blocked, steps = obstacles(trials, rules), []
+    blocked, steps = obstacles(ratings, rules), []
     for rule in RULES:
         hit = verdicts == rule
         lost = admitted & fast if rule == "too_fast" else rated & hit[who]
@@ -63,19 +70,21 @@ def screen(trials: pd.DataFrame, rules: Exclusions) -> Screening:
     return Screening(rules, steps, excluded, pd.Series(admitted & ~fast, trials.index))
 
 
-def _verdicts(
-    trials: pd.DataFrame, who: NDArray[np.intp], fast: NDArray[np.bool_], rules: Exclusions
-) -> NDArray[np.str_]:
+def _verdicts(ratings: Ratings, who: Codes, fast: Flags, rules: Exclusions) -> NDArray[np.str_]:
     """Each participant's rule, or "". Those with the same kinds of trial are judged together."""
+    trials = ratings.table
     failed = ~trials["passed"].to_numpy(bool, na_value=True) if "passed" in trials else False
     role = trials["role"].cat.set_categories(SCORED).cat.codes.to_numpy(int)
     kind = 4 * role + 2 * fast + failed
     if "criterion" in trials:
         # A trial has a row for each criterion, and counts once.
-        rows = pd.DataFrame({"who": who, "item": pd.factorize(trials["item"])[0]})
+        rows = pd.DataFrame({"who": who, "item": ratings.items})
         rows["repeat"] = rows.groupby([who, rows["item"], trials["criterion"].array]).cumcount()
-        once = ~rows.duplicated().to_numpy()
-        who, kind = who[once], kind[once]
+        trial = rows.groupby(list(rows), sort=False).ngroup().to_numpy()
+        # Whichever of its rows is too fast or failed stands for it.
+        worst = np.zeros(trial.max() + 1, int)
+        np.maximum.at(worst, trial, kind)
+        who, kind = who[first_rows(trial)], worst
     people = who.max(initial=-1) + 1
     cells = np.bincount(who * len(_KINDS) + kind, minlength=people * len(_KINDS))
     # As one opaque value each, rows are told apart far faster than column by column.
@@ -88,24 +97,25 @@ def _verdicts(
     return np.array(verdicts, str)[alike]
 
 
-def obstacles(trials: pd.DataFrame, rules: Exclusions) -> dict[str, str]:
+def obstacles(ratings: Ratings, rules: Exclusions) -> dict[str, str]:
     """Say for each rule why it was not applied: "off", what the data lack, or "" if it was."""
+    trials = ratings.table
 
     def lacking(*columns: str) -> str:
         missing = [name for name in columns if name not in trials]
         return f"no {' or '.join(missing)} column" if missing else ""
 
     def check(role: str) -> str:
-        if reason := lacking("passed"):
+        if reason := lacking("participant", "passed"):
             return reason
         scored = trials.loc[trials["role"] == role, "passed"].notna().any()
         return "" if scored else f"no scored trial has the role {role}"
 
     timing = lacking("rt_ms", "chars") if rules.speed_factor else "off"
     return {
-        "min_trials": "" if rules.min_trials else "off",
+        "min_trials": lacking("participant") if rules.min_trials else "off",
         "attention": check("attention") if rules.attention else "off",
-        "max_fast": "off" if rules.max_fast is None else timing,
+        "max_fast": "off" if rules.max_fast is None else lacking("participant") or timing,
         "language": check("language") if rules.language else "off",
         "too_fast": timing,
     }

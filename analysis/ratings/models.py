@@ -11,9 +11,10 @@ from delvelab.analysis.mixed.fixed_design import FixedDesign
 from delvelab.analysis.mixed.formula.terms import read_formula
 from delvelab.analysis.mixed.formula.variables import labelled
 from delvelab.analysis.mixed.result import Fit
-from delvelab.analysis.ratings.choices import BASELINE, DERIVED_FROM, derive
+from delvelab.analysis.ratings.choices import DERIVED_FROM, derive
+from delvelab.analysis.ratings.questions import IN_MEMORY
 from delvelab.errors import refuse
-from delvelab.study.roles import RATED, RUN_KINDS
+from delvelab.study.roles import DISTRACTOR, RATED, RUN_KINDS
 from delvelab.tables import numbers, read_table
 
 _DERIVED = ("rating", "grade", "critical")
@@ -73,7 +74,7 @@ def formula_table(table: pd.DataFrame, formula: str) -> tuple[pd.DataFrame, list
     is_ratings, notes = _is_ratings(table, parsed.columns), []
     if is_ratings and (lacking := _lacking(table, parsed.columns)):
         outcomes = set(lacking) & set(parsed.outcome.columns)
-        derived = derive(table)
+        derived = derive(table, IN_MEMORY).astype({"role": "str", "condition": "str"})
         if "grade" in lacking:
             derived["grade"] = grades(derived)
         if outcomes and (checks := ~derived["role"].isin(RATED)).any():
@@ -107,7 +108,7 @@ def grades(ratings: pd.DataFrame) -> "pd.Series[float]":
     strengths = numbers(ratings, "strength").mask(signs == 0, 1)
     wrong = strengths[signs.notna() & strengths.notna() & ~strengths.isin(_STRENGTHS)]
     refuse(
-        str(ratings.attrs.get("source", "The ratings")),
+        IN_MEMORY,
         [f"row {row}: strength {value:g} is not 1, 2 or 3" for row, value in wrong.items()],
     )
     return signs * strengths
@@ -140,8 +141,8 @@ def _with_levels(table: pd.DataFrame, columns: list[str], is_ratings: bool) -> p
         column = table[name]
         if pd.api.types.is_numeric_dtype(column):
             continue
-        if (is_ratings and name == "condition") or (column == BASELINE).any():
+        if (is_ratings and name == "condition") or (column == DISTRACTOR).any():
             found = labelled(column)
-            found = found.with_levels(sorted(found.levels, key=lambda level: level != BASELINE))
+            found = found.with_levels(sorted(found.levels, key=lambda level: level != DISTRACTOR))
             coded[name] = pd.Categorical.from_codes(found.codes, pd.Index(found.levels))
     return table.assign(**coded)

@@ -1,21 +1,21 @@
-"""Read ratings from an export, its zip file, a table of votes or a DataFrame, and pool them."""
+"""Read one source of ratings: an export, its zip file, a table of votes or a DataFrame."""
 
 import json
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from delvelab.analysis.ratings.cells import as_labels
-from delvelab.analysis.ratings.layouts import Layout, in_our_columns
-from delvelab.analysis.ratings.texts import FOUND, with_item_texts
-from delvelab.analysis.ratings.tidy import LABELS, tidy_ratings
+from delvelab.analysis.ratings.columns import TEXTS
+from delvelab.analysis.ratings.intake import in_our_columns
+from delvelab.analysis.ratings.layouts import SKIP, Layout, mapped
+from delvelab.analysis.ratings.questions import IN_MEMORY
+from delvelab.analysis.ratings.texts import with_item_texts
+from delvelab.analysis.ratings.tidy import tidy_trials
 from delvelab.errors import UserError
 from delvelab.study.files import ITEMS, PREREGISTRATION, SETTINGS
 from delvelab.study.settings import StudySettings, read_settings
@@ -23,63 +23,141 @@ from delvelab.tables import MAX_BYTES, read_table
 
 Origin = Path | str | pd.DataFrame
 RATINGS, PARTICIPANTS, RECORD = "ratings.csv", "participants.csv", "export.record.json"
-# What an export's record says about people who have no rows in it, and about interim reports.
-RECORDED = ("withdrawn", "unlisted", "looks")
-# The column in which pooled ratings name their source.
-POOLED = "pooled"
+SIMULATED_RECORD = "simulate.record.json"
+# What an export's record says that its tables cannot: of people who have no rows in them, of
+# interim reports, and of outputs that could not be shown.
+RECORDED = ("withdrawn", "unlisted", "looks", "missing_outputs")
+_EXPORTED = {"participant", "item", "role", "choice"}
 
 
 @dataclass(frozen=True)
 class Source:
-    """Tidy ratings, with what was exported beside them and the files that all came from.
+    """One file's tidy `trials`, under its own ids, with what was exported beside them.
 
-    `columns` are those that the ratings had before any was derived.
+    `columns` are those that the trials had before any was derived, and `header` is the file's.
+    `unanswered` and `skipped` count the rows that were left out as such.
     """
 
     name: str
-    ratings: pd.DataFrame
+    trials: pd.DataFrame
     columns: frozenset[str]
+    header: list[str]
+    unanswered: int
+    skipped: int
     settings: StudySettings | None = None
     participants: pd.DataFrame | None = None
     recorded: dict[str, Any] = field(default_factory=dict)
     files: tuple[Path, ...] = ()
     preregistration: bytes = b""
 
+    @property
+    def is_export(self) -> bool:
+        return self.settings is not None and self.columns >= _EXPORTED
 
-def read_source(origin: Origin, layout: Layout, *, strict: bool = True) -> Source:
-    """Read one source. `layout` and `strict` are those of `in_our_columns`."""
-    if isinstance(origin, pd.DataFrame):
-        table = in_our_columns(origin, layout, strict=strict)
-        return Source("table", tidy_ratings(table), frozenset(table.columns))
-    path = Path(origin)
-    if path.suffix.lower() == ".zip" and path.is_file():
-        return _read_zip(path, layout, strict)
-    file = path / RATINGS if path.is_dir() else path
-    toml, people, items, record = map(file.with_name, (SETTINGS, PARTICIPANTS, ITEMS, RECORD))
-    if path.is_dir() and not file.exists():
-        advice = (
-            "This is a study: run `delvelab export` on it, and analyze the folder that it writes."
-            if toml.exists()
-            else "Name a folder that `delvelab export` wrote, or a file of ratings."
+
+@dataclass(frozen=True)
+class Reader:
+    """Reads sources by one `layout`. `strict` is that of `mapped`.
+
+    `settings` stand in for a study.toml, and `asks_ids` is that of `in_our_columns`.
+    """
+
+    layout: Layout = field(default_factory=Layout)
+    strict: bool = True
+    settings: StudySettings | None = None
+    asks_ids: bool = True
+
+    def read(self, origin: Origin) -> Source:
+        if isinstance(origin, pd.DataFrame):
+            return self._from_table(origin, "table", IN_MEMORY, self.settings)
+        path = Path(origin)
+        if path.suffix.lower() == ".zip" and path.is_file():
+            return self._from_zip(path)
+        if path.is_dir() and not (path / RATINGS).exists():
+            advice = (
+                "This is a study: run `delvelab export` on it, and analyze the folder that it "
+                "writes."
+                if (path / SETTINGS).exists()
+                else "Name a folder that `delvelab export` wrote, or a file of ratings."
+            )
+            raise UserError(f"{path} holds no ratings.csv. {advice}")
+        return self._from_file(path / RATINGS if path.is_dir() else path)
+
+    def _from_table(
+        self, table: pd.DataFrame, name: str, source: str, settings: StudySettings | None
+    ) -> Source:
+        file = mapped(table, source, self.layout, strict=self.strict)
+        is_ours = settings is not None and _EXPORTED.issubset(file.columns)
+        table = in_our_columns(file, is_ours=is_ours, asks_ids=self.asks_ids)
+        is_blank, is_skipped = (table["choice"] == word for word in ("", SKIP))
+        if is_skipped.any():
+            table["choice"] = table["choice"].astype("str").mask(is_skipped, "")
+        trials, columns = tidy_trials(table, source), frozenset(table.columns)
+        counts = int(is_blank.sum()), int(is_skipped.sum())
+        return Source(name, trials, columns, file.columns, *counts, settings)
+
+    def _from_file(self, file: Path) -> Source:
+        toml, people, items = map(file.with_name, (SETTINGS, PARTICIPANTS, ITEMS))
+        record = max(map(file.with_name, (RECORD, SIMULATED_RECORD)), key=Path.exists)
+        table = read_table(file, optional=self.layout.header)
+        settings = self.settings or (read_settings(toml) if toml.exists() else None)
+        name = file.resolve().parent.name if file.name == RATINGS else file.name.partition(".")[0]
+        source, files = self._from_table(table, name, str(file), settings), [file]
+        if "text_a" not in source.trials and items.exists() and (settings or file.name == RATINGS):
+            texts = read_table(items, optional=["item", *TEXTS, "prompt"])
+            source = replace(source, trials=with_item_texts(source.trials, texts, items))
+            files.append(items)
+        if not toml.exists():
+            return replace(source, files=tuple(files))
+        plan = file.with_name(PREREGISTRATION)
+        return replace(
+            source,
+            participants=read_participants(people) if people.exists() else None,
+            recorded=_recorded(record) if record.exists() else {},
+            files=(*files, *(path for path in (toml, people, record, plan) if path.exists())),
+            preregistration=plan.read_bytes() if plan.exists() else b"",
         )
-        raise UserError(f"{path} holds no ratings.csv. {advice}")
-    table = in_our_columns(read_table(file, optional=layout.header), layout, strict=strict)
-    name = file.resolve().parent.name if file.name == RATINGS else file.name.partition(".")[0]
-    ratings, columns, files = tidy_ratings(table), frozenset(table.columns), [file]
-    if "text_a" not in ratings and items.exists() and (toml.exists() or file.name == RATINGS):
-        texts = read_table(items, optional=["item", "text_a", "text_b", "prompt"])
-        ratings = with_item_texts(ratings, texts)
-        files.append(items)
-    if not toml.exists():
-        return Source(name, ratings, columns, files=tuple(files))
-    plan = file.with_name(PREREGISTRATION)
-    files += [path for path in (toml, people, record, plan) if path.exists()]
-    listed = (
-        read_table(people, ["participant"], ["answered", "status"]) if people.exists() else None
+
+    def _from_zip(self, path: Path) -> Source:
+        """Only an export's own files are unpacked, each under its bare name."""
+        with tempfile.TemporaryDirectory() as scratch:
+            try:
+                _unpack(path, Path(scratch))
+                source = self.read(scratch)
+            except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+                raise UserError(f"{path}: this is not a readable zip file ({error}).") from error
+            except UserError as error:
+                raise UserError(str(error).replace(scratch, str(path))) from error
+        return replace(source, name=path.stem, files=(path,))
+
+
+def read_participants(origin: Origin) -> pd.DataFrame:
+    """Return a table about the raters, with one row for each `participant`."""
+    is_table = isinstance(origin, pd.DataFrame)
+    people = (
+        origin
+        if isinstance(origin, pd.DataFrame)
+        else read_table(origin, ["participant"], ["answered", "status"])
     )
-    recorded = _recorded(record) if record.exists() else {}
-    planned, settings = plan.read_bytes() if plan.exists() else b"", read_settings(toml)
-    return Source(name, ratings, columns, settings, listed, recorded, tuple(files), planned)
+    if "participant" not in people:
+        raise UserError("The participants: no column named participant.")
+    people = people.astype({"participant": "str"})
+    if (twice := people["participant"][people["participant"].duplicated()]).size:
+        place = f"{'The participants' if is_table else origin}, row {twice.index[0]}"
+        raise UserError(f"{place}: participant {twice.iloc[0]} is also in an earlier row.")
+    return people
+
+
+def _unpack(path: Path, folder: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        found = [name for name in archive.namelist() if name.rpartition("/")[2] == RATINGS]
+        if len(found) != 1:
+            raise UserError(f"{path} must hold one {RATINGS}, and holds {len(found)}.")
+        for name in (RATINGS, PARTICIPANTS, ITEMS, SETTINGS, RECORD, PREREGISTRATION):
+            if (member := found[0].removesuffix(RATINGS) + name) in archive.namelist():
+                if archive.getinfo(member).file_size > MAX_BYTES:
+                    raise UserError(f"{path}: {name} is over {MAX_BYTES // 10**6:,} MB.")
+                (folder / name).write_bytes(archive.read(member))
 
 
 def _recorded(record: Path) -> dict[str, Any]:
@@ -88,98 +166,3 @@ def _recorded(record: Path) -> dict[str, Any]:
         return {name: settings[name] for name in RECORDED if name in settings}
     except (KeyError, TypeError, ValueError) as error:
         raise UserError(f"{record} is damaged. Export the study again, or remove it.") from error
-
-
-def _read_zip(path: Path, layout: Layout, strict: bool) -> Source:
-    """Only an export's own files are unpacked, each under its bare name."""
-    with tempfile.TemporaryDirectory() as scratch:
-        try:
-            with zipfile.ZipFile(path) as archive:
-                found = [n for n in archive.namelist() if n.rpartition("/")[2] == RATINGS]
-                if len(found) != 1:
-                    raise UserError(f"{path} must hold one {RATINGS}, and holds {len(found)}.")
-                for name in (RATINGS, PARTICIPANTS, ITEMS, SETTINGS, RECORD, PREREGISTRATION):
-                    if (member := found[0].removesuffix(RATINGS) + name) in archive.namelist():
-                        if archive.getinfo(member).file_size > MAX_BYTES:
-                            raise UserError(f"{path}: {name} is over {MAX_BYTES // 10**6:,} MB.")
-                        Path(scratch, name).write_bytes(archive.read(member))
-            source = read_source(scratch, layout, strict=strict)
-        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-            raise UserError(f"{path}: this is not a readable zip file ({error}).") from error
-        except UserError as error:
-            raise UserError(str(error).replace(scratch, str(path))) from error
-    return replace(source, name=path.stem, files=(path,))
-
-
-def pool(sources: Sequence[Source]) -> Source:
-    """Join sources into one, with the settings of the first export among them.
-
-    Each export numbers its own participants, so their ids gain its name. In other tables one id is
-    one person. Items and item sets of one name are one, unless their texts differ.
-    """
-    if len(sources) == 1:
-        return sources[0]
-    names = [source.name for source in sources]
-    if len(set(names)) < len(names):
-        names = [f"{name} {place}" for place, name in enumerate(names, 1)]
-    for column in ("system_a", "criterion", "arm", "strength"):
-        if len({column in source.ratings for source in sources}) > 1:
-            raise UserError(f"These ratings cannot be pooled: only some of them have {column}.")
-    plans = {(s.settings.exclusions, s.settings.baseline) for s in sources if s.settings}
-    if len(plans) > 1:
-        raise UserError(
-            "These exports cannot be pooled: their study.toml files differ under [exclusions] or "
-            "in the baseline. Make them agree in the exports."
-        )
-    _refuse_repeats(sources)
-    tables, people = [], []
-    for name, source in zip(names, sources, strict=True):
-        prefix = f"{name}/" if source.settings else ""
-        ids = source.ratings["participant"].cat.rename_categories(prefix.__add__)
-        # Without item sets, each item is a set of its own.
-        sets = source.ratings.get("item_set", "item " + source.ratings["item"].astype("str"))
-        added = {POOLED: name, FOUND: source.ratings.get(FOUND, "text_a" in source.ratings)}
-        tables.append(source.ratings.assign(participant=ids, item_set=sets, **added))
-        if (listed := source.participants) is not None:
-            people.append(listed.assign(participant=prefix + listed["participant"]))
-    ratings = pd.concat(tables, ignore_index=True)
-    ratings = ratings.assign(**{n: as_labels(ratings[n]) for n in LABELS if n in ratings})
-    for key, text in [("item_set", "prompt"), ("item", "text_a"), ("item", "text_b")]:
-        if text in ratings and (key == "item_set" or "system_a" not in ratings):
-            known = ratings[text].where(ratings[text] != "")
-            differs = known.groupby(ratings[key], observed=True).transform("nunique") > 1
-            for column in {key, "item"}:
-                own = ratings[column].astype("str")
-                ratings[column] = as_labels(own.mask(differs, ratings[POOLED] + "/" + own))
-    if not any("item_set" in source.ratings for source in sources):
-        del ratings["item_set"]
-    if "text_a" not in ratings:
-        del ratings[FOUND]
-    recorded: dict[str, Any] = {}
-    for key, value in (pair for source in sources for pair in source.recorded.items()):
-        recorded[key] = recorded[key] + value if key in recorded else value
-    return Source(
-        ", ".join(names),
-        ratings.fillna({"left": "", "run": "real"}),
-        frozenset.union(*(source.columns for source in sources)),
-        next((source.settings for source in sources if source.settings), None),
-        pd.concat(people, ignore_index=True) if people else None,
-        recorded,
-        tuple(file for source in sources for file in source.files),
-        next(filter(None, (source.preregistration for source in sources)), b""),
-    )
-
-
-def _refuse_repeats(sources: Sequence[Source]) -> None:
-    """Refuse a file that is named twice, and two exports of one study, which share answers."""
-    key = ["participant", "item", "position", "rt_ms"]
-    for earlier, later in combinations(sources, 2):
-        one, other = earlier.ratings, later.ratings
-        is_timed = all(name in table for name in key for table in (one, other))
-        if (is_timed and len(one[key].dropna().merge(other[key]))) or (
-            earlier.files and later.files and earlier.files[0].samefile(later.files[0])
-        ):
-            raise UserError(
-                f"{earlier.name} and {later.name} hold the same answers, which would count twice. "
-                "Of two exports of one study, give only the later."
-            )

@@ -1,77 +1,97 @@
-"""Join the texts to ratings that only name them."""
+"""Join the texts to trials that only name them."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from delvelab.analysis.ratings.cells import Column, as_labels
-from delvelab.analysis.ratings.tidy import SYSTEMS, TEXTS
-from delvelab.errors import UserError
-from delvelab.study.outputs import read_outputs
+from delvelab.analysis.ratings.columns import COLUMNS, FOUND, SYSTEMS, TEXTS
+from delvelab.errors import UserError, refuse
+from delvelab.stats.arrays import Codes
+from delvelab.study.outputs import Outputs, read_outputs
 from delvelab.tables import read_table
 
-# The column that tells a text which was not found from one that is empty.
-FOUND = "texts_found"
 
-
-def with_item_texts(ratings: pd.DataFrame, items: pd.DataFrame) -> pd.DataFrame:
-    """Return the ratings with `text_a`, `text_b` and any `prompt` of their items."""
-    if not {"item", "text_a", "text_b"}.issubset(items):
-        return ratings
-    items = items.drop_duplicates("item")
-    rows = pd.Index(items["item"]).get_indexer(ratings["item"].cat.categories)
-    rows = rows[ratings["item"].cat.codes]
-    names = [name for name in TEXTS if name in items]
-    if "prompt" in names and (items["prompt"].iloc[rows[rows >= 0]] == "").all():
-        names.remove("prompt")
+def with_item_texts(trials: pd.DataFrame, items: pd.DataFrame, source: object) -> pd.DataFrame:
+    """Return the trials with the texts, any prompt and the user's own columns of their items."""
+    if not {"item", *TEXTS}.issubset(items) or "item" not in trials:
+        return trials
+    items = items.drop_duplicates(["item", *TEXTS])
+    twice = items["item"][items["item"].duplicated()]
+    refuse(str(source), [f"item {name} has two different pairs of texts" for name in twice])
+    rows = pd.Index(items["item"]).get_indexer(trials["item"].cat.categories)
+    rows = rows[trials["item"].cat.codes]
     if (rows < 0).all():
-        return ratings
-    return ratings.assign(
-        **{name: _taken(items[name], rows) for name in names} | {FOUND: rows >= 0}
-    )
+        return trials
+    taken = {name: _taken(items[name], rows) for name in (*TEXTS, "prompt") if name in items}
+    if "prompt" in taken and (taken["prompt"] == "").all():
+        del taken["prompt"]
+    own = [name for name in items if name not in (*trials, *COLUMNS, "correct")]
+    others = {str(name): _taken(items[name], rows).astype("str") for name in own}
+    return trials.assign(**others, **taken, **{FOUND: rows >= 0})
 
 
-def with_texts(ratings: pd.DataFrame, paths: list[Path]) -> pd.DataFrame:
-    """Return the ratings with the texts in these files. A text that is not there is "".
+@dataclass(frozen=True)
+class TextFiles:
+    """The files of `--texts`: systems' outputs or, for ratings without systems, items."""
 
-    Ratings with systems take systems' outputs, and other ratings a table like items.csv.
-    """
-    if "system_a" not in ratings:
-        tables = [read_table(path, ["item", "text_a", "text_b"], ["prompt"]) for path in paths]
-        joined = with_item_texts(ratings, pd.concat(tables).fillna(""))
-        if joined is ratings:
-            raise UserError(f"{paths[0]}: none of its items is in the ratings.")
+    paths: Sequence[Path]
+
+    @cached_property
+    def outputs(self) -> Outputs:
+        return read_outputs(self.paths)
+
+    def joined(self, trials: pd.DataFrame) -> pd.DataFrame:
+        """Return the trials with their texts. A text that is not in the files is ""."""
+        if "system_a" in trials:
+            return self._with_outputs(trials)
+        tables = [read_table(path, ["item", *TEXTS], ["prompt"]) for path in self.paths]
+        joined = with_item_texts(trials, pd.concat(tables).fillna(""), self.paths[0])
+        if joined is trials:
+            raise UserError(f"{self.paths[0]}: none of its items is in the ratings.")
         return joined
-    if "item_set" not in ratings:
-        raise UserError(
-            "To find their texts, the ratings need the prompt or its id: --column item_set=COLUMN."
-        )
-    outputs = read_outputs(paths).table.reset_index(drop=True)
-    by_set, by_prompt = (_rows(ratings, outputs, key) for key in ("item_set", "prompt"))
-    one, other = max(by_set, by_prompt, key=lambda rows: np.sum(np.array(rows) >= 0))
-    if (one < 0).all() and (other < 0).all():
-        first = ratings.iloc[0]
-        raise UserError(
-            f"{paths[0]}: it has none of the rated texts, such as that of the system "
-            f"{first['system_a']!r} for the item_set {first['item_set'][:60]!r}."
-        )
-    return ratings.assign(
-        text_a=_taken(outputs["text"], one),
-        text_b=_taken(outputs["text"], other),
-        prompt=_taken(outputs["prompt"], np.maximum(one, other)),
-        **{FOUND: np.minimum(one, other) >= 0},
-    )
+
+    def _with_outputs(self, trials: pd.DataFrame) -> pd.DataFrame:
+        ours = [name for name in ("prompt", "item_set") if name in trials]
+        if not ours:
+            raise UserError(
+                "To find their texts, the ratings need the prompt or its id: "
+                "--column item_set=COLUMN."
+            )
+        outputs = self.outputs.table
+        # Numbers that we gave the prompts, by their order in the file, are nobody's ids.
+        theirs = ["prompt"] if self.outputs.is_numbered else ["prompt", "item_set"]
+        found = [_rows(trials, name, outputs, key) for key in theirs for name in ours]
+        # An id may be another prompt's, so ids only find what the prompts' texts have not.
+        by_id = max(found, key=lambda rows: np.sum(rows >= 0))
+        one, other = np.where(found[0].max(axis=0) >= 0, found[0], by_id)
+        if (one < 0).all() and (other < 0).all():
+            first = trials.iloc[0]
+            raise UserError(
+                f"{self.paths[0]}: it has none of the rated texts, such as that of the system "
+                f"{first['system_a']!r} for the {ours[-1]} {first[ours[-1]][:60]!r}."
+                + (" It has no item_set to match ids by." if self.outputs.is_numbered else "")
+            )
+        texts = {"text_a": _taken(outputs["text"], one), "text_b": _taken(outputs["text"], other)}
+        prompts = _taken(outputs["prompt"], np.maximum(one, other))
+        if (prompts != "").any():
+            # What the ratings called the prompt may have been its id.
+            texts |= {"item_set": trials[ours[-1]].array, "prompt": prompts}
+        return trials.assign(**texts, **{FOUND: np.minimum(one, other) >= 0})
 
 
-def _rows(ratings: pd.DataFrame, outputs: pd.DataFrame, key: str) -> list[np.ndarray]:
-    """For each side, the row of `outputs` that holds the text, or -1."""
-    known = outputs.drop_duplicates([key, "system"])
+def _rows(trials: pd.DataFrame, name: str, outputs: pd.DataFrame, key: str) -> Codes:
+    """For each side, the row of `outputs` whose `key` is the trial's `name`, or -1."""
+    known = outputs[(outputs[key] != "") & ~outputs.duplicated([key, "system"], keep=False)]
     index, rows = pd.MultiIndex.from_frame(known[[key, "system"]]), np.append(known.index, -1)
-    sides = (pd.MultiIndex.from_frame(ratings[["item_set", name]]) for name in SYSTEMS)
-    return [rows[index.get_indexer(side)] for side in sides]
+    sides = (pd.MultiIndex.from_frame(trials[[name, side]]) for side in SYSTEMS)
+    return np.array([rows[index.get_indexer(side)] for side in sides], np.intp)
 
 
-def _taken(texts: Column, rows: np.ndarray) -> "pd.Categorical[str]":
+def _taken(texts: Column, rows: Codes) -> "pd.Categorical[str]":
     """Each text is stored once, however often it was rated. Row -1 gives ""."""
     return pd.Categorical(as_labels(pd.concat([texts, pd.Series([""])]))).take(rows)

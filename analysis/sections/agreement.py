@@ -14,12 +14,15 @@ MAX_RATERS = 200
 
 
 def applies(data: Data) -> bool:
-    return bool((data.ratings.groupby("item")["participant"].nunique() > 1).any())
+    return True
 
 
 def build(data: Data) -> Section:
     found = measure_agreement(data.ratings)
-    assert found is not None
+    if found is None:
+        why = "no item has two raters" if data.ratings.knows_raters else "the raters are not known"
+        said = [] if data.trials.is_by_model else [f"Agreement cannot be measured: {why}."]
+        return Section("Agreement", said)
     alpha = f"{decimal(found.alpha)} (95% CI {span(found.alpha_low, found.alpha_high)})"
     summary = (
         f"Two raters of one item agreed {percent(found.share)} of the time. Krippendorff's alpha "
@@ -31,7 +34,7 @@ def build(data: Data) -> Section:
         ["pairs of raters who agree", percent(found.share), shares],
     ]
     # With only two answers, these would repeat the rows above.
-    if (data.ratings["choice"] == "tie").any():
+    if data.ratings.has_ties:
         rows.append(["the same, without ties", percent(found.decisive_share), ""])
     if not math.isclose(found.alpha, found.ordinal_alpha):
         rows.append(["alpha, with the answers in order", decimal(found.ordinal_alpha), ""])
@@ -61,7 +64,7 @@ def build(data: Data) -> Section:
     return Section(
         "Agreement",
         blocks,
-        terminal=[summary] if data.has_systems else [],
+        terminal=[summary] if not data.ratings.by_condition else [],
         json={"agreement": {name: v for name, v in vars(found).items() if name != "raters"}},
         values={"agreement": found},
         methods=(

@@ -1,6 +1,6 @@
 """What a section is given, and what it returns.
 
-Every other module in this folder is a section, and is found without being listed. It defines:
+Each module in this folder that has an `ORDER` is a section, and is found without being listed:
 
     ORDER = 40                            # its place in the report
     def applies(data: Data) -> bool       # whether it has anything to say about these data
@@ -8,7 +8,8 @@ Every other module in this folder is a section, and is found without being liste
 
 A study with several criteria runs each section once per criterion, on that criterion's ratings.
 A module that sets `WHOLE_STUDY = True` runs once, on all of them. Only those, and modules that set
-`EVEN_IF_EMPTY = True`, run when the exclusions leave no ratings.
+`EVEN_IF_EMPTY = True`, run when the exclusions leave no ratings. A section never sees another's
+output: a fit that several need is a property of `Data`.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -20,15 +21,27 @@ from typing import Any, Literal
 import pandas as pd
 from matplotlib.figure import Figure
 
+from delvelab.analysis.estimate import Estimate
+from delvelab.analysis.mixed.failure import FitFailed
+from delvelab.analysis.mixed.result import Fit
+from delvelab.analysis.preference.conditions import Baseline, ConditionFit, fit_conditions
+from delvelab.analysis.preference.controls import held_at
 from delvelab.analysis.ratings.exclusions import Screening
-from delvelab.analysis.ratings.sources import Source
+from delvelab.analysis.ratings.models import fit
+from delvelab.analysis.ratings.reading import Reading
+from delvelab.analysis.ratings.typed import Ratings
+from delvelab.analysis.sections.main_model import fit_main_model
+from delvelab.analysis.verdicts.base import Naming, Verdict
 from delvelab.display.canvas import Canvas
+from delvelab.display.numbers import decimal, listed, p_cell
 from delvelab.display.tables import Table
 from delvelab.study.files import PREREGISTRATION
 from delvelab.study.preregistration import Preregistration, parse_preregistration
 from delvelab.study.settings import StudySettings
 
 SHARE_OF_A = "Choices of text a (%)"
+FOR_TEXT_A = "(log-odds of choosing text a)"
+TEST_HEADERS = ["Estimate", "SE", "df", "p"]
 
 
 @dataclass(frozen=True)
@@ -41,96 +54,84 @@ class Options:
     text_b: str = ""
     controls: tuple[str, ...] = ()
     words: str | None = None
+    by: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Data:
     """The input of every section.
 
-    `ratings` holds the critical and distractor ratings left after exclusions. It always has
-    `participant`, `item`, `role`, `condition`, `choice` (a, b or tie), `critical` (1 or 0), `y`
-    (0 for a, 1 for b, 0.5 for a tie) and `rating` (y, but missing for a tie). Where known it has
-    `strength`, `item_set`, `criterion`, `arm`, `system_a`, `system_b`, `text_a`, `text_b`,
-    `prompt`, `left`, `position`, `rt_ms`, `chars`, and the user's own columns. Ids, systems and
-    texts are categorical.
-
-    `judges` holds each model's ratings in the same columns. `trials` is every answer before
-    exclusions, checks included, and `people` is participants.csv. `files` were read for all this.
-    `source` is what was read, and `rules_from` says where the exclusion rules came from.
-    `earlier` holds the `values` of the sections before this one.
+    `ratings` are the critical and distractor ratings left after exclusions, and `trials` every
+    answer before them, checks included. `judges` holds each model's ratings, and `people` is
+    participants.csv. `reading` is what was read, `files` were read for all this, and `rules_from`
+    says where the exclusion rules came from.
     """
 
-    ratings: pd.DataFrame
-    trials: pd.DataFrame
+    ratings: Ratings
+    trials: Ratings
     screening: Screening
     people: pd.DataFrame
     settings: StudySettings | None
     options: Options
-    source: Source
+    reading: Reading
     rules_from: str
-    judges: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    judges: Mapping[str, Ratings] = field(default_factory=dict)
     files: tuple[Path, ...] = ()
     runs: tuple[str, ...] = ()
     notice: str = ""
     criterion: str = ""
-    earlier: dict[str, Any] = field(default_factory=dict)
-
-    @property
-    def has_systems(self) -> bool:
-        return "system_a" in self.ratings
 
     @cached_property
-    def by_condition(self) -> bool:
-        """Whether a and b are two kinds of text, which are compared in each condition.
+    def conditions(self) -> ConditionFit:
+        return fit_conditions(self.ratings, self.options.controls, self.options.formula)
 
-        Between systems they are only places in a pair, unless each place has one system throughout.
-        """
-        if not self.has_systems:
-            return True
-        if self.ratings["condition"].nunique() < 2:
-            return False
-        critical = self.ratings.loc[self.ratings["critical"] == 1, ["system_a", "system_b"]]
-        return bool((critical.nunique() == 1).all())
+    @cached_property
+    def primary(self) -> Estimate | None:
+        return self.conditions.primary(self.baseline) if self.ratings.by_condition else None
+
+    @cached_property
+    def main_model(self) -> Fit | FitFailed:
+        return fit_main_model(self.ratings, self.options.controls, self.options.formula)
+
+    @cached_property
+    def linear_model(self) -> Fit | FitFailed:
+        """The model whose figures Juzek and Ward (2025) print."""
+        fixed = "condition" if self.ratings.conditions[1][1:] else "1"
+        try:
+            return fit(
+                f"rating ~ {fixed} + (1 | item)", self.ratings.frame, "linear"
+            ).with_z_tests()
+        except FitFailed as error:
+            return error
 
     @cached_property
     def plan(self) -> Preregistration | None:
         """The study's preregistration, if it has one."""
-        content = self.source.preregistration
+        content = self.reading.preregistration
         return parse_preregistration(content, PREREGISTRATION) if content else None
 
     @property
-    def has_texts(self) -> bool:
-        return "text_a" in self.ratings
-
-    @property
-    def has_ties(self) -> bool:
-        return bool((self.ratings["y"] == 0.5).any())
-
-    @property
-    def baseline(self) -> Literal["distractors", "chance"]:
+    def baseline(self) -> Baseline:
         """What the primary test compares with."""
         is_planned = self.settings is None or self.settings.baseline == "distractors"
-        return "distractors" if is_planned and not self.ratings["critical"].all() else "chance"
+        has_distractors = len(self.ratings.critical) < len(self.ratings)
+        return "distractors" if is_planned and has_distractors else "chance"
 
     @property
-    def is_by_model(self) -> bool:
-        return "model" in self.runs and bool((self.trials["run"] == "model").all())
+    def held(self) -> str:
+        """Where the controls hold the texts, as in "equal length"."""
+        return listed([held_at(name) for name in self.options.controls])
 
     @property
-    def raters(self) -> str:
-        """Who rated, as the subject of a sentence."""
-        return "The model" if self.is_by_model else "Participants"
+    def naming(self) -> Naming:
+        raters = "The model" if self.trials.is_by_model else "Participants"
+        return Naming(raters, self.options.text_a, self.options.text_b)
 
     @property
     def described(self) -> str:
         """What the two texts of a critical item are, for the top of a figure."""
         texts = {"a": self.options.text_a, "b": self.options.text_b}
         return " ".join(f"Text {text}: {what}." for text, what in texts.items() if what)
-
-    def text_name(self, text: str) -> str:
-        """Name text "a" or "b" with its description, as in "text a (with focal words)"."""
-        described = self.options.text_a if text == "a" else self.options.text_b
-        return f"text {text} ({described})" if described else f"text {text}"
 
 
 @dataclass(frozen=True)
@@ -168,7 +169,7 @@ class Section:
 
     `blocks` fill the report under `title`, and their tables go into tables.tex. `terminal` is the
     few of them that the command prints. `json` is merged into results.json, and `values` become
-    attributes of `Results`. `headline` joins the finding, at its start if the section `leads`.
+    attributes of `Results`. The finding is written from the `verdicts`.
     `methods` joins the methods paragraph, and `notes` stand under the finding. `failures` says why
     a result is missing, by its name. `files` maps the name of a further output to a function that
     writes it to a path.
@@ -179,12 +180,20 @@ class Section:
     terminal: Sequence[Block] = ()
     json: Mapping[str, Any] = field(default_factory=dict)
     values: Mapping[str, Any] = field(default_factory=dict)
-    headline: str = ""
-    leads: bool = False
+    verdicts: Sequence[Verdict] = ()
     methods: str = ""
     notes: Sequence[str] = ()
     failures: Mapping[str, str] = field(default_factory=dict)
     files: Mapping[str, Callable[[Path], object]] = field(default_factory=dict)
+
+
+def cells_for_a(test: Any) -> list[str]:
+    """Format an estimate for text b, or a row of them, as text a's under `TEST_HEADERS`."""
+    return [decimal(-test.estimate), decimal(test.se), decimal(test.df, 1), p_cell(test.p)]
+
+
+def count_cell(count: int | None) -> str:
+    return "unknown" if count is None else f"{count:,}"
 
 
 def records(table: pd.DataFrame) -> list[Any]:

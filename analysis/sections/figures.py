@@ -18,7 +18,7 @@ from matplotlib.ticker import (
 from matplotlib.transforms import Bbox
 from scipy.special import expit
 
-from delvelab.analysis.preference.clustered import ALPHA
+from delvelab.analysis.estimate import ALPHA
 from delvelab.display.canvas import Canvas
 from delvelab.display.figures import GREY, PALETTE
 
@@ -31,19 +31,28 @@ def scores_figure(canvas: Canvas, series: Mapping[str, pd.DataFrame]) -> Figure:
     """Draw each table's `score`, `low` and `high` per `system`, in the first table's order."""
     first = next(iter(series.values())).head(MAX_ROWS)
     tables = [table.set_index("system").loc[first["system"]] for table in series.values()]
-    top = 0.1 + 0.2 * len(series) * (len(series) > 1)
-    figure, axes = canvas.rows(list(first["system"]), "system", top=top)
+    top = 0.1 + (0.2 * len(series) if len(series) > 1 else 0)
+    figure, axes = canvas.rows(list(first["system"]), "system", top=top, marks=len(series))
+    named = canvas.labels(list(series), "group", width=40, lines=1)
     axes.axvline(0, color=GREY, linewidth=0.6)
     axes.grid(axis="y", color="0.93")
-    for place, (name, table) in enumerate(zip(series, tables, strict=True)):
-        at = np.arange(len(table)) + (place - (len(series) - 1) / 2) * 0.36
+    for place, table in enumerate(tables):
+        at = np.arange(len(table)) + (place - (len(series) - 1) / 2) * 0.72 / len(series)
         axes.hlines(at, table["low"], table["high"], color=PALETTE[place], linewidth=1)
-        axes.plot(table["score"], at, "os"[place], color=PALETTE[place], markersize=3.5, label=name)
+        axes.plot(table["score"], at, "osD^vP"[place], color=PALETTE[place], markersize=3.5)
     _mark_groups(axes, first)
     axes.set_xlim(*_limits(pd.concat(tables), "score"))
     axes.set_xlabel("Score (log-odds)")
     if len(series) > 1:
-        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
+        lines, fonts = axes.lines[1 : len(series) + 1], {"family": named.fonts}
+        axes.legend(
+            lines,
+            named.texts,
+            loc="lower right",
+            bbox_to_anchor=(1, 1),
+            borderaxespad=0,
+            prop=fonts,
+        )
     return figure
 
 

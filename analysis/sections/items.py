@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from delvelab.analysis.ratings.selection import choice_counts
+from delvelab.analysis.ratings.typed import Ratings, choice_counts
 from delvelab.analysis.sections.base import SHARE_OF_A, Block, Data, Plot, Section, records
 from delvelab.display.canvas import Canvas
 from delvelab.display.figures import GREY, PALETTE
@@ -28,7 +28,7 @@ VERDICTS = {
 
 
 def applies(data: Data) -> bool:
-    return data.by_condition
+    return data.ratings.by_condition
 
 
 def build(data: Data) -> Section:
@@ -44,10 +44,7 @@ def build(data: Data) -> Section:
         "adjusted for the number of items, so some are robust by chance."
     ]
     if len(critical := counts.drop(index="distractor", errors="ignore")):
-        caption = (
-            "This corresponds to Figure 5 of Juzek and Ward (2025), whose margin of error is close "
-            "to one standard error (a level of 68%)."
-        )
+        caption = f"A preference is robust if the item's {level} interval excludes 50%."
         title, draw = "Critical items by the text preferred", partial(_draw_verdicts, critical)
         blocks.append(Plot("preferences", title, caption, draw, data.described))
     for role, own in items.groupby("role"):
@@ -69,7 +66,7 @@ def build(data: Data) -> Section:
     )
 
 
-def item_results(ratings: pd.DataFrame, level: float) -> pd.DataFrame:
+def item_results(ratings: Ratings, level: float) -> pd.DataFrame:
     """Return each item's share of text a with its Wilson interval, and the preference shown."""
     items = choice_counts(ratings, ["role", "condition", "item"])
     for_a = items["chose_a"] + items["ties"] / 2

@@ -1,25 +1,23 @@
 """Models' ratings beside the people's: `analyze --judge`."""
 
-import math
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict
 from functools import partial
 from typing import Any
 
-import pandas as pd
-
+from delvelab.analysis.estimate import ALPHA, Estimate
 from delvelab.analysis.preference.agreement import Agreement
-from delvelab.analysis.preference.clustered import ALPHA, Estimate
 from delvelab.analysis.preference.judges import Both, Comparison, compare_judge
+from delvelab.analysis.preference.shares import Share
+from delvelab.analysis.ratings.typed import Ratings
 from delvelab.analysis.sections.base import Block, Data, Plot, Section
 from delvelab.analysis.sections.figures import MAX_ROWS, scores_figure
+from delvelab.analysis.verdicts.judges import JudgeVerdict
 from delvelab.display.numbers import (
     ABSENT,
     counted,
     decimal,
     listed,
     p_cell,
-    p_text,
     percent,
     span,
     two_places,
@@ -28,8 +26,6 @@ from delvelab.display.tables import Table
 from delvelab.errors import UserError
 
 ORDER = 55
-# With fewer items that two people rated, their agreement is too uncertain for the finding.
-MIN_CEILING_ITEMS = 10
 
 
 def applies(data: Data) -> bool:
@@ -47,8 +43,8 @@ def build(data: Data) -> Section:
     agreement = _agreement(found)
     preference = _both(
         "judge-preference",
-        "The primary test in log-odds, on the items that both rated: above 0 favours text b",
-        {name: one.preference for name, one in found.items()},
+        "The primary test in log-odds, on the items that both rated: above 0 favours text a",
+        {name: _for_a(one.preference) for name, one in found.items()},
     )
     length = _both(
         "judge-length",
@@ -72,7 +68,7 @@ def build(data: Data) -> Section:
         terminal=[agreement, preference],
         json={"judges": [_json(name, one) for name, one in found.items()]},
         values={"judges": found},
-        headline=" ".join(_sentence(name, one) for name, one in found.items()),
+        verdicts=[JudgeVerdict.of(name, one) for name, one in found.items()],
         methods=(
             f"The people were compared with {models} on the items that both rated. Differences "
             "between them come from one regression on both sets of ratings, clustered by item set "
@@ -82,10 +78,10 @@ def build(data: Data) -> Section:
     )
 
 
-def _how(name: str, ratings: pd.DataFrame) -> str:
-    if "choice_a_left" in ratings:
+def _how(name: str, ratings: Ratings) -> str:
+    if "choice_a_left" in ratings.table:
         return f"{name} (asked about each pair in both orders)"
-    return f"{name} (which scored each text alone)" if "score_a" in ratings else name
+    return f"{name} (which scored each text alone)" if "score_a" in ratings.table else name
 
 
 def _other_questions(data: Data) -> Iterator[str]:
@@ -93,36 +89,17 @@ def _other_questions(data: Data) -> Iterator[str]:
     criteria = data.settings.criteria if data.settings else []
     asked = next((c.question for c in criteria if c.name == data.criterion or not criteria[1:]), "")
     for name, ratings in data.judges.items():
-        if asked and (own := ratings.attrs.get("questions")) and asked not in own:
+        if asked and (own := ratings.questions) and asked not in own:
             yield f"The people were asked “{asked}”, but {name} was asked “{own[0]}”"
-        elif data.criterion and "criterion" not in ratings:
+        elif data.criterion and not ratings.criteria():
             yield f"The verdicts of {name} are the same ones for every criterion."
 
 
-def _sentence(name: str, one: Comparison) -> str:
-    items = counted(one.items, "item")
-    if one.ties == 1:
-        text = f"{name} tied all of its {items}, so it says nothing about the texts"
-        if one.position and one.position.p < ALPHA:
-            place = "first" if one.position.estimate > 0 else "second"
-            text += f": it tended to choose whichever came {place}"
-        return f"{text}."
-    text = f"On {items}, {name} agreed with a person on {percent(one.agreement.share)} of ratings"
-    if one.ties >= 0.5:
-        text += f" (it tied {percent(one.ties)} of them)"
-    if one.ceiling and one.ceiling.items >= MIN_CEILING_ITEMS:
-        text += f", where two people agreed on {percent(one.ceiling.share)}"
-    if math.isfinite(one.spearman):
-        return f"{text}; its ranking correlates with theirs at {decimal(one.spearman, 2)}."
-    if one.preference and math.isfinite((gap := one.preference.difference).p):
-        verdict = "its preference did not differ reliably from theirs"
-        if gap.p < ALPHA:
-            verdict = f"it leaned more to text {'b' if gap.estimate > 0 else 'a'} than they did"
-        return f"{text}; {verdict} ({p_text(gap.p)})."
-    return f"{text}."
+def _for_a(both: Both | None) -> Both | None:
+    return Both(-both.people, -both.model, -both.difference) if both else None
 
 
-def _share(found: Estimate | Agreement | None) -> str:
+def _share(found: Estimate | Share | Agreement | None) -> str:
     if found is None:
         return ABSENT
     return f"{percent(found.share)} ({span(found.share_low, found.share_high, percent)})"
@@ -131,12 +108,20 @@ def _share(found: Estimate | Agreement | None) -> str:
 def _agreement(found: Mapping[str, Comparison]) -> Table:
     rows = []
     for name, one in found.items():
-        rows.append([name, f"{one.items:,}", _share(one.agreement), _share(one.decisive_agreement)])
-        if people := one.ceiling:
-            row = ["another person", f"{people.items:,}", _share(people)]
-            row.append(percent(people.decisive_share))
-            rows = [*filter(row.__ne__, rows), row]
-    headers = ["rater", "items", "agreement (95% CI)", "without ties"]
+        rows.append(
+            [
+                name,
+                f"{one.items:,}",
+                _share(one.agreement),
+                _share(one.decisive_agreement),
+                percent(one.ties),
+            ]
+        )
+        people = one.ceiling
+        row = ["another person", f"{people.items if people else 0:,}", _share(people)]
+        row += [percent(people.decisive_share) if people else ABSENT, percent(one.people_ties)]
+        rows = [*filter(row.__ne__, rows), row]
+    headers = ["rater", "items", "agreement (95% CI)", "without ties", "its own ties"]
     return Table("judge-agreement", "Agreement with a person", headers, rows)
 
 
@@ -196,7 +181,7 @@ def _ranking(label: str, name: str, one: Comparison) -> list[Block]:
 
 
 def _json(name: str, one: Comparison) -> dict[str, Any]:
-    def share(found: Estimate | None) -> dict[str, float] | None:
+    def share(found: Share | None) -> dict[str, float] | None:
         if found is None:
             return None
         return {"share": found.share, "low": found.share_low, "high": found.share_high}
@@ -206,10 +191,11 @@ def _json(name: str, one: Comparison) -> dict[str, Any]:
         "judge": name,
         "items": one.items,
         "ties": one.ties,
+        "people_ties": one.people_ties,
         "agreement": share(one.agreement),
         "decisive_agreement": share(one.decisive_agreement),
         "ceiling": one.ceiling.share if one.ceiling else None,
         "spearman": one.spearman,
         "ranking": None if one.ranking is None else one.ranking.to_dict("records"),
-        **{key: asdict(value) if (value := getattr(one, key)) else None for key in effects},
+        **{key: value.to_dict() if (value := getattr(one, key)) else None for key in effects},
     }

@@ -11,7 +11,7 @@ from delvelab.analysis.mixed.model import build_model
 from delvelab.analysis.mixed.result import Fit
 from delvelab.analysis.ratings.models import formula_table, grades, on_whole_scale
 from delvelab.analysis.sections.base import Block, Data, Section, Text
-from delvelab.analysis.sections.logistic.main_model import formula_and_table, model_tables
+from delvelab.analysis.sections.main_model import formula_and_table, model_tables
 from delvelab.display.numbers import decimal, percent, span
 from delvelab.display.tables import Table
 
@@ -20,17 +20,26 @@ TITLE = "Graded answers"
 
 
 def applies(data: Data) -> bool:
-    return "strength" in data.ratings and bool((grades(data.ratings).abs() > 1).any())
+    return "strength" in data.ratings.table and bool((data.ratings.table["strength"] > 1).any())
 
 
 def build(data: Data) -> Section:
-    spread = _spread(data.ratings) if data.by_condition else _strengths(data.ratings)
+    ratings = data.ratings
+    spread = _spread(ratings.frame) if ratings.by_condition else _strengths(ratings.frame)
+    if not (ratings.by_condition or ratings.has_systems):
+        return Section(TITLE, [spread])
     try:
         model = _fitted(data)
     except FitFailed as error:
         note = Text(f"The model of graded answers has no result. {error}", "note")
-        return Section(TITLE, [spread, note], terminal=[note], failures={"ordinal": str(error)})
-    shifts = [_shifts(model)] if data.by_condition else []
+        notes = [note] if ratings.by_condition else []
+        return Section(TITLE, [spread, *notes], terminal=notes, failures={"ordinal": str(error)})
+    json, values = {"ordinal": model.to_dict()}, {"ordinal": model}
+    if not ratings.by_condition:
+        # Its tests would take votes that share a prompt or a voter for independent ones.
+        said = "The ranking counts answers by direction. results.json has an ordinal model too."
+        return Section(TITLE, [said, spread], [spread], json, values)
+    shifts = _shifts(model)
     blocks: list[Block] = [
         spread,
         "The finding counts each answer by its direction. This cumulative-logit mixed model also "
@@ -38,16 +47,16 @@ def build(data: Data) -> Section:
         "text b. It describes a typical item and participant, as R's clmm does.",
         Text(model.formula, "code"),
         f"{model.n:,} ratings, log-likelihood {decimal(model.loglik, 4)}",
-        *shifts,
-        *model_tables(data, model, "ordinal", "Ordinal model"),
+        shifts,
+        *model_tables(model, "ordinal", "Ordinal model"),
         *(Text(note, "note") for note in model.notes),
     ]
     return Section(
         TITLE,
         blocks,
-        terminal=[spread, *shifts],
-        json={"ordinal": model.to_dict()},
-        values={"ordinal": model},
+        terminal=[spread, shifts],
+        json=json,
+        values=values,
         methods=(
             "Graded answers were also analysed with a cumulative-logit mixed model, with the same "
             "terms and with thresholds symmetric about no difference."
@@ -57,11 +66,13 @@ def build(data: Data) -> Section:
 
 def _fitted(data: Data) -> Fit:
     """Fit the logistic model's terms to the grades. An unreliable fit counts as a failed one."""
-    logistic_formula, table = formula_and_table(data)
+    logistic_formula, table = formula_and_table(
+        data.ratings, data.options.controls, data.options.formula
+    )
     formula = f"grade ~{logistic_formula.partition('~')[2]}"
     table, _ = formula_table(table.assign(grade=on_whole_scale(grades(table))), formula)
     # Which system is called a is arbitrary, so nothing may favour that side of the scale.
-    family = Ordinal(symmetric=True, centred=not data.by_condition)
+    family = Ordinal(symmetric=True, centred=not data.ratings.by_condition)
     model = estimate(build_model(read_formula(formula), table, family))
     if model.unreliable:
         raise FitFailed(model.unreliable)
@@ -92,8 +103,8 @@ def _strengths(ratings: pd.DataFrame) -> Table:
 def _shifts(model: Fit) -> Table:
     by = ["condition"] if "condition" in factor_levels(model.model) else []
     rows = [
-        [row.get("condition", "all"), decimal(row["predicted"]), span(row["low"], row["high"])]
+        [row.get("condition", "all"), decimal(-row["predicted"]), span(-row["high"], -row["low"])]
         for row in model.predicted(*by).to_dict("records")
     ]
-    caption = "Ordinal model: distance from no difference in log-odds, negative towards text a"
+    caption = "Ordinal model: distance from no difference in log-odds, above 0 favours text a"
     return Table("ordinal-shifts", caption, ["Condition", "Estimate", "95% CI"], rows)

@@ -2,10 +2,11 @@
 
 import math
 
-from delvelab.analysis.preference.clustered import ALPHA
-from delvelab.analysis.sections.base import Data, Section
-from delvelab.analysis.sections.primary.estimates import TEST_HEADERS, cells_of
-from delvelab.display.numbers import p_text, percent
+from delvelab.analysis.preference.groups import compare_shares
+from delvelab.analysis.preference.shares import CellFit, Cells
+from delvelab.analysis.ratings.grouping import group_by
+from delvelab.analysis.sections.base import FOR_TEXT_A, TEST_HEADERS, Data, Section, cells_for_a
+from delvelab.analysis.verdicts.groups import PredictedVerdict
 from delvelab.display.tables import Table
 
 ORDER = 45
@@ -13,38 +14,46 @@ TITLE = "The predicted difference"
 
 
 def applies(data: Data) -> bool:
-    return data.by_condition and data.plan is not None and data.plan.predicted is not None
+    return data.ratings.by_condition and data.plan is not None and data.plan.predicted is not None
 
 
 def build(data: Data) -> Section:
     assert data.plan and data.plan.predicted
     kind, first, second = data.plan.predicted
-    shares, test = {}, None
-    if kind == "conditions":
-        shares = dict(data.earlier["conditions"][["condition", "estimate"]].to_numpy())
-        test = data.earlier["condition_fit"].difference(first, second)
-    elif "arm_fit" in data.earlier:
-        shares = dict(data.earlier["arms"]["shares"][["arm", "estimate"]].to_numpy())
-        test = data.earlier["arm_fit"].difference(first, second)
-    between = f"the {kind} {first} and {second}"
-    if test is None or math.isnan(test.p):
-        said = f"The preregistered difference between {between} cannot be tested on these ratings."
-        return Section(TITLE, [said], headline=said, leads=True)
-    verdict = "differed" if test.p < ALPHA else "did not differ reliably"
-    caption = f"The preregistered difference between {kind} (log-odds of choosing text b)"
+    fit, cells = _cells(data, kind)
+    if not (fit and first in cells and second in cells) or math.isnan(
+        (test := fit.test(cells[first], cells[second])).p
+    ):
+        verdict = PredictedVerdict(kind, dict.fromkeys([first, second]), None, "", data.naming)
+        return Section(TITLE, [str(verdict)], verdicts=[verdict])
+    held = data.conditions.held if kind == "conditions" else data.held
+    caption = f"The preregistered difference between {kind} {FOR_TEXT_A}"
     headers = [kind.removesuffix("s").capitalize(), "Against", *TEST_HEADERS]
-    table = Table("predicted", caption, headers, [[first, second, *cells_of(test)]], labels=2)
+    table = Table("predicted", caption, headers, [[first, second, *cells_for_a(test)]], labels=2)
     return Section(
         TITLE,
         [table],
         terminal=[table],
-        json={"predicted": {"between": kind, "first": first, "second": second, **vars(test)}},
+        json={"predicted": {"between": kind, "first": first, "second": second, **test.to_dict()}},
         values={"predicted": test},
-        headline=(
-            f"In the preregistered test, {between} {verdict}: {data.text_name('a')} was chosen "
-            f"{percent(shares[first])} and {percent(shares[second])} of the time "
-            f"({p_text(test.p)})."
+        verdicts=[
+            PredictedVerdict(
+                kind, {n: fit.share(cells[n]) for n in (first, second)}, test, held, data.naming
+            )
+        ],
+        methods=(
+            f"The difference between the {kind} {first} and {second} was preregistered, and tested "
+            "on its own."
         ),
-        leads=True,
-        methods=f"The difference between {between} was preregistered, and tested on its own.",
     )
+
+
+def _cells(data: Data, kind: str) -> tuple[CellFit | None, dict[str, Cells]]:
+    """A fit, and the cells in it of each condition or arm."""
+    if kind == "conditions":
+        return data.conditions.cells, {n: [cell] for cell, n in enumerate(data.conditions.levels)}
+    critical = data.ratings.critical
+    if "arm" not in critical.table or not (arms := group_by(critical, "arm")).names[1:]:
+        return None, {}
+    found = compare_shares(arms, data.options.controls)
+    return found.fit, {name: found.cells.compared(at) for at, name in enumerate(arms.names)}

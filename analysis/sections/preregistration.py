@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 import pandas as pd
 
 from delvelab import __version__
-from delvelab.analysis.ratings.sources import POOLED
 from delvelab.analysis.sections.base import Data, Section
 from delvelab.display.numbers import counted, listed
 from delvelab.display.tables import Table
@@ -70,6 +69,8 @@ def _analysis(plan: Preregistration, data: Data) -> Iterator[Departure]:
         yield name, _shown(plan.settings[name]), _shown(value)
     if set(plan.controls) != set(options.controls):
         yield "controls", _shown(plan.controls), _shown(list(options.controls))
+    if set(plan.by) != set(options.by):
+        yield "breakdowns", _shown(plan.by), _shown(list(options.by))
     words = words_for(options.words)
     if set(plan.words) != set(words):
         yield "words", _some(plan.words), _some(words)
@@ -77,27 +78,29 @@ def _analysis(plan: Preregistration, data: Data) -> Iterator[Departure]:
         yield "formula", "the main model", options.formula
     if data.judges:
         yield "models as judges", "none", _shown(list(data.judges))
-    if POOLED in data.trials and POOLED not in data.source.columns:
-        yield "data", "this study alone", f"pooled: {data.source.name}"
+    if data.reading.sources[1:]:
+        yield "data", "this study alone", f"pooled: {data.trials.name}"
     if plan.version != __version__:
         yield "delvelab version", plan.version, __version__
 
 
 def _items(plan: Preregistration, data: Data) -> Iterator[Departure]:
-    rated = data.trials[data.trials["role"].isin(RATED)].drop_duplicates("item")
+    # The plan knows the items by the names that the study gave them.
+    trials = next(source.trials for source in data.reading.sources if source.preregistration)
+    rated = trials[trials["role"].isin(RATED)].drop_duplicates("item")
     cells = rated.reindex(columns=[*COLUMNS, *GROUPING]).astype("str").fillna("")
     items = [Item(**{str(k): v for k, v in row.items()}) for row in cells.to_dict("records")]
     seen = {pair for item in items for pair in item_hashes([item]).items()}
     if other := sorted({name for name, value in seen if plan.hashes.get(name) != value}):
         yield "texts", "as hashed", f"{len(other):,} edited or added: {_some(other)}"
     # Of systems' many outputs, some go unrated by chance.
-    if not data.has_systems and (unrated := sorted(plan.hashes.keys() - dict(seen).keys())):
+    if not data.trials.has_systems and (unrated := sorted(plan.hashes.keys() - dict(seen).keys())):
         yield "items", f"{len(plan.hashes):,}", f"{len(unrated):,} never rated: {_some(unrated)}"
 
 
 def _collection(plan: Preregistration, data: Data) -> Iterator[Departure]:
     if plan.participants and data.settings:
-        positions = data.trials.groupby("participant", observed=True)["position"].max()
+        positions = data.trials.frame.groupby("participant", observed=True)["position"].max()
         finished = int((positions >= data.settings.trials.total).sum())
         if finished != plan.participants:
             yield "participants who answered every pair", f"{plan.participants:,}", f"{finished:,}"
@@ -105,7 +108,7 @@ def _collection(plan: Preregistration, data: Data) -> Iterator[Departure]:
         started = pd.to_datetime(data.people["started"], utc=True, errors="coerce")
         if early := int((started < plan.written).sum()):
             yield "timing", "plan before data", f"{counted(early, 'participant')} began before it"
-    for look in data.source.recorded.get("looks", []):
+    for look in (look for looks in data.reading.recorded("looks") for look in looks):
         when = "at an unrecorded time"
         if look["at"] is not None:
             when = f"{datetime.fromtimestamp(look['at'], UTC):%Y-%m-%d %H:%M} UTC"

@@ -7,16 +7,15 @@ from dataclasses import asdict, dataclass
 
 import pandas as pd
 
-from delvelab.analysis.mixed.failure import FitFailed
 from delvelab.analysis.mixed.result import Fit
-from delvelab.analysis.ratings.choices import BASELINE
-from delvelab.analysis.ratings.models import fit
 from delvelab.analysis.sections.base import Block, Data, Section, Text, records
 from delvelab.display.numbers import decimal, p_cell, p_text, precise
 from delvelab.display.tables import Table
 from delvelab.stats.chi_square import chi_square_p, yates, yates_against_half
+from delvelab.study.roles import DISTRACTOR
 
 ORDER = 85
+PAPERS_CONDITIONS = ["delve_initial", "other", DISTRACTOR]
 
 
 @dataclass(frozen=True)
@@ -29,12 +28,13 @@ class ChiSquare:
 
 
 def applies(data: Data) -> bool:
-    return data.by_condition
+    return data.ratings.by_condition
 
 
 def build(data: Data) -> Section:
-    ratings, failures = data.ratings, {}
-    test, model = chi_square(ratings), None
+    ratings, failures = data.ratings.table, {}
+    test, fitted = chi_square(ratings), data.linear_model
+    model = fitted if isinstance(fitted, Fit) else None
     blocks: list[Block] = [
         f"Chi-square test with Yates' correction, critical ratings against {test.against}: "
         f"χ²(1) = {test.statistic:.2f}, {p_text(test.p)}. It ignores that ratings cluster by item "
@@ -42,12 +42,9 @@ def build(data: Data) -> Section:
         if test
         else "The chi-square test is undefined for these ratings."
     ]
-    fixed = "condition" if ratings["condition"].nunique() > 1 else "1"
-    try:
-        model = fit(f"rating ~ {fixed} + (1 | item)", ratings, "linear").with_z_tests()
-    except FitFailed as error:
-        failures["linear"] = str(error)
-        blocks.append(Text(f"The linear model failed. {error}", "note"))
+    if model is None:
+        failures["linear"] = str(fitted)
+        blocks.append(Text(f"The linear model failed. {fitted}", "note"))
     else:
         blocks += [
             Text(f"{model.formula}, REML log-likelihood {precise(model.loglik)}", "code"),
@@ -56,13 +53,15 @@ def build(data: Data) -> Section:
         ]
     is_the_papers = (
         data.baseline == "distractors"
-        and not data.has_ties
-        and not any(name in ratings for name in ("strength", "item_set", "arm", "criterion"))
+        and data.ratings.conditions[1] == PAPERS_CONDITIONS
+        and not data.ratings.has_ties
+        and not any(name in ratings for name in ("strength", "arm", "criterion"))
     )
     introduction = (
         "The figures in Juzek and Ward (2025) are those of this test and of this model, which "
-        "takes a choice for a number, 0 or 1, and has no participant effects. They are here for "
-        "comparison; report the primary test."
+        "takes a choice for a number, 1 for the text without focal words, and has no participant "
+        "effects. They are here for comparison; report the primary test. The paper's Figure 5 is "
+        "that of the items above, with a margin close to one standard error (--item-level 0.68)."
     )
     return Section(
         "As published",
@@ -97,7 +96,7 @@ def _wald_tests(model: Fit) -> Table:
             p_cell(t.p),
         ]
         for t in records(model.contrasts)
-        if not t.contrast.endswith(f" - {BASELINE}")
+        if not t.contrast.endswith(f" - {DISTRACTOR}")
     ]
     headers = ["Difference", "Estimate", "SE", "Wald χ²", "p"]
     caption = "Linear mixed model: differences between conditions"

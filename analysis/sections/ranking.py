@@ -3,18 +3,16 @@
 from functools import partial
 
 import pandas as pd
-from scipy.special import expit
 
-from delvelab.analysis.preference.clustered import ALPHA
 from delvelab.analysis.preference.ranking import Ranking, fit_ranking
 from delvelab.analysis.sections.base import Block, Data, Plot, Section
 from delvelab.analysis.sections.figures import MAX_ROWS, matrix_figure, scores_figure
+from delvelab.analysis.verdicts.ranking import judge_ranking
 from delvelab.display.numbers import (
     counted,
     decimal,
     listed,
     p_cell,
-    p_text,
     percent,
     span,
     two_places,
@@ -26,11 +24,12 @@ from delvelab.tables import write_csv
 ORDER = 10
 TERMINAL_ROWS = 20
 MAX_DIFFERENCES = 45
+LEADERS_RIVALS = 5
 MAX_NAMED = 6
 
 
 def applies(data: Data) -> bool:
-    return data.has_systems
+    return data.ratings.has_systems
 
 
 def build(data: Data) -> Section:
@@ -40,7 +39,7 @@ def build(data: Data) -> Section:
     differences = differences.assign(
         p_holm=holm(differences["p"]), q=benjamini_hochberg(differences["p"])
     )
-    held = f" at equal {_controls(data)}" if controls else ""
+    held = f" at {data.held}" if controls else ""
     before = fit_ranking(data.ratings).table if controls else None
     series = {"as rated": table} if before is None else {held.strip(): table, "as rated": before}
     top = f" The first {MAX_ROWS} systems are shown." if len(table) > MAX_ROWS else ""
@@ -74,6 +73,7 @@ def build(data: Data) -> Section:
     if len(differences) <= MAX_DIFFERENCES:
         blocks.append(_differences(differences))
     else:
+        blocks.append(_differences(differences.head(LEADERS_RIVALS), " from the first system"))
         blocks.append(f"All {len(differences):,} differences are in differences.csv.")
     cut = f", the first {TERMINAL_ROWS} of {len(table)}" if len(table) > TERMINAL_ROWS else ""
     return Section(
@@ -82,7 +82,9 @@ def build(data: Data) -> Section:
         terminal=[_scores(table, f"Scores in log-odds{held}{cut}", TERMINAL_ROWS)],
         json=json,
         values=values,
-        headline=_headline(table, differences, held),
+        verdicts=[
+            judge_ranking(data.ratings.matches, ranking, data.held, data.reading.missing_outputs)
+        ],
         methods=_methods(data, table),
         notes=_notes(data, ranking),
         files={
@@ -96,49 +98,10 @@ def _controls(data: Data) -> str:
     return listed(["Markdown" if name == "markdown" else name for name in data.options.controls])
 
 
-def _headline(table: pd.DataFrame, differences: pd.DataFrame, held: str) -> str:
-    main, best = table[table["group"] == 1], table.iloc[0]
-    name, systems = best["system"], counted(len(main), "system")
-    if len(main) < len(table):
-        systems += " in the largest group"
-    if (table["win_rate"] == 0.5).all():
-        return f"The {len(table):,} systems came out level: each won as often as it lost."
-    if len(table) == 2:
-        gap = differences.iloc[0]
-        share = (
-            f"{percent(expit(gap['estimate']))} of ratings{held} "
-            f"(95% CI {span(expit(gap['low']), expit(gap['high']), percent)}; {p_text(gap['p'])})"
-        )
-        if gap["p"] < ALPHA:
-            return f"{name} was preferred to {gap['lower']}, winning {share}."
-        return f"Neither system was reliably preferred: {name} beat {gap['lower']} in {share}."
-    holding = int((differences["q"] < ALPHA).sum())
-    score = (
-        f"(score {two_places(best['score'])}, 95% CI {span(best['low'], best['high'], two_places)})"
-    )
-    if not holding:
-        return (
-            f"No difference between the {len(table):,} systems{held} holds after correction. "
-            f"{name} came out highest {score}."
-        )
-    if best["rank_high"] == 1:
-        lead = f"{name} ranked first of {systems}{held}, reliably ahead of every other {score}."
-    else:
-        lead = (
-            f"{name} came out highest of {systems}{held} {score}, but its rank could be "
-            f"anywhere from 1 to {best['rank_high']}."
-        )
-    return (
-        f"{lead} Of the {counted(len(differences), 'difference')} between systems, {holding:,} "
-        f"{'holds' if holding == 1 else 'hold'} at a false discovery rate of 5%."
-    )
-
-
 def _methods(data: Data, table: pd.DataFrame) -> str:
-    ratings, controls = data.ratings, data.options.controls
-    unit, noun = ("item_set", "prompt") if "item_set" in ratings else ("item", "item")
-    clusters = [counted(ratings[unit].nunique(), noun)]
-    if (raters := ratings["participant"].nunique()) > 1:
+    ratings, controls = data.ratings.matches, data.options.controls
+    clusters = [counted(ratings.set_count, ratings.set_noun)]
+    if (raters := ratings.rater_count or 0) > 1:
         clusters.append(counted(raters, "rater"))
     covariates = (
         f" The difference between the two texts in {_controls(data)} was included, and scores "
@@ -173,7 +136,7 @@ def _notes(data: Data, ranking: Ranking) -> list[str]:
             f"{'; '.join(extremes) or 'Some comparisons all went one way'}. The ratings set no "
             "limit to such a gap, so it is estimated as if half a rating had gone the other way."
         )
-    if left_out := int(data.ratings["critical"].sum() - table["ratings"].sum() // 2):
+    if left_out := len(data.ratings.critical) - len(data.ratings.matches):
         notes.append(f"Left out: {counted(left_out, 'rating')} of a system against itself.")
     return notes
 
@@ -184,7 +147,8 @@ def _named(systems: "pd.Series[str]") -> str:
 
 def _scores(table: pd.DataFrame, caption: str, most: int | None = None) -> Table:
     has_groups = bool(table["group"].max() > 1)
-    headers = ["system", "score", "95% CI", "ranks", "win rate", "Elo", "ratings"]
+    counts = ["wins", "ties", "losses"] if table["ties"].any() else ["wins", "losses"]
+    headers = ["system", "score", "95% CI", "ranks", "win rate", "Elo", *counts]
     rows = [
         [
             *[str(row["group"])] * has_groups,
@@ -194,7 +158,7 @@ def _scores(table: pd.DataFrame, caption: str, most: int | None = None) -> Table
             "–".join(dict.fromkeys([str(row["rank_low"]), str(row["rank_high"])])),
             percent(row["win_rate"]),
             f"{row['elo']:.0f}",
-            f"{row['ratings']:,}",
+            *(f"{row[name]:,}" for name in counts),
         ]
         for row in table.iloc[:most].to_dict("records")
     ]
@@ -227,19 +191,20 @@ def _slopes(slopes: pd.DataFrame) -> Table:
     return Table("ranking-controls", caption, ["control", "slope", "95% CI", "p"], rows)
 
 
-def _differences(differences: pd.DataFrame) -> Table:
+def _differences(differences: pd.DataFrame, which: str = "") -> Table:
+    counts = ["wins", "ties", "losses"] if differences["ties"].any() else ["wins", "losses"]
     rows = [
         [
             row["higher"],
             row["lower"],
             decimal(row["estimate"]),
             span(row["low"], row["high"], two_places),
-            percent(row["win_rate"]),
+            *(f"{row[name]:,}" for name in counts),
             p_cell(row["q"]),
             p_cell(row["p_holm"]),
         ]
         for row in differences.to_dict("records")
     ]
-    headers = ["higher", "lower", "difference", "95% CI", "won", "q", "Holm p"]
-    caption = "Differences in log-odds, with the share won when the two met"
+    headers = ["higher", "lower", "difference", "95% CI", *counts, "q", "Holm p"]
+    caption = f"Differences in log-odds{which}, with the higher one's results where the two met"
     return Table("ranking-differences", caption, headers, rows, labels=2, folded=len(rows) > 10)

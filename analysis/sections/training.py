@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import orjson
 import pandas as pd
-from pandas.api.types import union_categoricals
 
+from delvelab.analysis.ratings.typed import Ratings
 from delvelab.analysis.sections.base import Data, Section
 from delvelab.display.numbers import counted
 
@@ -16,7 +16,7 @@ FILE = "preferences.jsonl"
 
 
 def applies(data: Data) -> bool:
-    return data.has_texts and bool(data.ratings["critical"].any())
+    return data.ratings.has_texts and len(data.ratings.critical) > 0
 
 
 def build(data: Data) -> Section:
@@ -37,19 +37,19 @@ def build(data: Data) -> Section:
     )
 
 
-def preference_pairs(ratings: pd.DataFrame) -> pd.DataFrame:
+def preference_pairs(ratings: Ratings) -> pd.DataFrame:
     """Return a row for each pair of texts that has a majority, whichever of them was called a.
 
     The columns are `prompt` (if any pair has one), `chosen`, `rejected`, `votes_chosen`,
     `votes_rejected`, `votes_tie`, `item` and, between systems, `system_chosen` and
     `system_rejected`.
     """
-    usable = (ratings["critical"] == 1) & (ratings["text_a"] != "") & (ratings["text_b"] != "")
-    if "exchanges" in ratings:
+    table = ratings.table
+    usable = (table["critical"] == 1) & (table["text_a"] != "") & (table["text_b"] != "")
+    if "exchanges" in table:
         # After the first reply the two conversations differ, so they have no prompt in common.
-        usable &= ~(ratings["exchanges"] > 1)
-    rated = ratings[usable]
-    texts = union_categoricals([rated["text_a"], rated["text_b"]]).codes.reshape(2, -1)
+        usable &= ~(table["exchanges"] > 1)
+    rated, texts = table[usable], np.array(ratings.texts[:2])[:, usable]
     prompts = rated["prompt"].cat.codes if "prompt" in rated else np.zeros(len(rated))
     key = pd.DataFrame({"prompt": prompts, "low": texts.min(axis=0), "high": texts.max(axis=0)})
     pair = key.groupby(list(key), sort=False).ngroup().to_numpy()

@@ -1,29 +1,25 @@
 """Whether the texts that hold listed words win: `analyze --words`."""
 
-import math
-from dataclasses import asdict
 from functools import partial
 
 import pandas as pd
 
-from delvelab.analysis.preference.clustered import ALPHA
 from delvelab.analysis.preference.words import (
     MIN_SETS,
     WordEffects,
     estimate_word_effects,
+    is_swapped,
     read_overuse,
 )
 from delvelab.analysis.sections.base import Block, Data, Plot, Section
 from delvelab.analysis.sections.figures import effects_figure, overuse_figure
-from delvelab.display.numbers import counted, decimal, listed, p_cell, p_text, percent, span
+from delvelab.analysis.verdicts.words import WordsVerdict
+from delvelab.display.numbers import counted, decimal, listed, p_cell, span
 from delvelab.display.tables import Table
 from delvelab.tables import write_csv
 
 ORDER = 50
 MAX_ROWS = 100
-MAX_NAMED = 8
-# Beyond this share, the few texts without any listed word are the odd ones, such as refusals.
-MOST_HOLDING = 0.75
 ASSOCIATION = (
     "A word's effect is an association: texts with the word may differ in other ways too. Only "
     "pairs that differ in nothing else, as `delvelab stimuli swap` makes them, show a cause."
@@ -41,8 +37,8 @@ def build(data: Data) -> Section:
     if overuse is not None:
         each = each.assign(overuse=each["word"].map(overuse))
     tested = each.dropna(subset="p")
-    sentences = f"{_together(effects)} {_singly(tested, len(each))}"
-    blocks: list[Block] = [sentences, _together_table(effects)]
+    verdict = WordsVerdict.of(effects)
+    blocks: list[Block] = [str(verdict), _together_table(effects)]
     if overuse is not None and len(plotted := tested.dropna(subset="overuse")):
         draw = partial(overuse_figure, words=plotted, measure=str(overuse.name))
         caption = "Each tested word's overuse, and its effect on preference with a 95% interval."
@@ -57,8 +53,8 @@ def build(data: Data) -> Section:
             f"two texts apart in at least {MIN_SETS} item sets."
         )
     summary = {
-        "any": {**asdict(effects.any), "sets": effects.any_sets},
-        "uncontrolled": asdict(effects.uncontrolled),
+        "any": {**effects.any.to_dict(), "sets": effects.any_sets},
+        "uncontrolled": effects.uncontrolled.to_dict(),
         "controlled": effects.controlled,
         "holding": effects.holding,
         "each": each.to_dict("records"),
@@ -67,10 +63,10 @@ def build(data: Data) -> Section:
         "Words",
         blocks,
         terminal=[_together_table(effects)],
-        notes=[] if "synonym" in data.ratings else [ASSOCIATION],
+        notes=[] if is_swapped(data.ratings) else [ASSOCIATION],
         json={"words": summary},
         values={"words": effects},
-        headline=sentences,
+        verdicts=[verdict],
         methods=(
             f"For {counted(len(each), 'listed word')}, together and singly, we regressed the "
             "choice on whether only one of the two texts held the word, controlling for "
@@ -80,46 +76,6 @@ def build(data: Data) -> Section:
         ),
         files={"words.csv": partial(write_csv, each)},
     )
-
-
-def _together(effects: WordEffects) -> str:
-    found = effects.any
-    if not effects.any_sets:
-        return "In no pair does just one text hold a listed word."
-    if effects.holding > MOST_HOLDING:
-        return (
-            f"{effects.holding:.0%} of the texts hold a listed word, too many for a test of the "
-            "list as a whole to say anything."
-        )
-    if math.isnan(found.estimate):
-        return f"The listed words' effect cannot be told from that of {listed(effects.controlled)}."
-    verdict = "did not reliably win or lose"
-    if found.p < ALPHA:
-        verdict = "won more often" if found.estimate > 0 else "lost more often"
-    return (
-        f"Texts with a listed word {verdict}: against equally long texts without one, they won "
-        f"{percent(found.share)} of the time "
-        f"(95% CI {span(found.share_low, found.share_high, percent)}; {p_text(found.p)})."
-    )
-
-
-def _singly(tested: pd.DataFrame, count: int) -> str:
-    if tested.empty:
-        return f"None of the {counted(count, 'word')} is frequent enough to test alone."
-    holding = tested[tested["q"] < ALPHA]
-    opening = f"Of the {counted(len(tested), 'word')} frequent enough to test alone,"
-    if holding.empty:
-        return f"{opening} none holds after correction."
-    parts = []
-    for outcome, rows in [
-        ("winning", holding["estimate"] > 0),
-        ("losing", holding["estimate"] < 0),
-    ]:
-        names = [f"“{word}”" for word in holding["word"][rows]]
-        if names:
-            verb = "goes" if len(names) == 1 else "go"
-            parts.append(f"{listed(names, MAX_NAMED)} {verb} with {outcome}")
-    return f"{opening} {', and '.join(parts)}, at a false discovery rate of 5%."
 
 
 def _together_table(effects: WordEffects) -> Table:

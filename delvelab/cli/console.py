@@ -31,8 +31,10 @@ def print_table(
 
 def print_notes(notes: Iterable[str]) -> None:
     """Print each of these things that the user should know on a line of its own."""
+    from delvelab.display.direction import isolated
+
     for note in notes:
-        click.echo(f"Note: {note}")
+        click.echo(f"Note: {isolated(note)}")
 
 
 @contextmanager

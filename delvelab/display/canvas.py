@@ -103,13 +103,16 @@ class Canvas:
             figure.text(0.5, at, text, ha="center", va="top", color=colour, family=fonts)
         return figure, axes
 
-    def rows(self, names: Sequence[str], kind: str, top: float = 0.1) -> tuple[Figure, Axes]:
-        """Make a figure with one labelled row per name, at y = 0, 1, 2... from the top."""
+    def rows(
+        self, names: Sequence[str], kind: str, top: float = 0.1, marks: int = 1
+    ) -> tuple[Figure, Axes]:
+        """Make a figure with a row for each name's `marks`, at y = 0, 1... from the top."""
         named = self.labels(names, kind, lines=2 if len(names) <= 20 else 1)
         is_tight = len(names) > 6 and not any("\n" in text for text in named.texts)
         step = 0.16 if len(names) > 20 else 0.24 if is_tight else 0.38
         if len(names) > 40 and not self.is_narrow:
             step = 0.14  # Sixty rows then fit on a printed page.
+        step = max(step, 0.1 * marks) if marks > 2 else step
         figure, axes = self.axes(max(0.7, step * len(names)), left=named.inches + 0.25, top=top)
         axes.set_yticks(range(len(names)), named.texts, fontfamily=named.fonts)
         axes.set_ylim(len(names) - 0.5, -0.5)

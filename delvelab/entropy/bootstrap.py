@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from delvelab.stats.intervals import Floats
+from delvelab.stats.arrays import Floats
 
 # Each mean of a document, and the column that counts what it is a mean of.
 MEASURES = {

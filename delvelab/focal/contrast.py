@@ -7,9 +7,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import bdtr
 
+from delvelab.stats.arrays import Floats
 from delvelab.stats.chi_square import chi_square_p, yates
 from delvelab.stats.corrections import benjamini_hochberg
-from delvelab.stats.intervals import Floats
 
 Test = Literal["documents", "tokens"]
 Correction = Literal["fdr", "none"]

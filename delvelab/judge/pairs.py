@@ -55,7 +55,8 @@ def read_pairs(
         raise UserError(f"{path} holds no {ITEMS}. Name a study, an export or a file of items.")
     if path / SETTINGS in files:
         # These go into an export, so completion codes and the like are left behind.
-        public = dict.fromkeys(["title", "points", "text_format", "baseline", "criterion"], True)
+        names = ["title", "points", "text_format", "baseline", "text_a", "text_b", "criterion"]
+        public = dict.fromkeys(names, True)
         kept = read_settings(path / SETTINGS).model_dump(include=public | {"wording": {"question"}})
     if points:
         kept["points"] = points

@@ -5,7 +5,7 @@ import gc
 import numpy as np
 from numpy.typing import ArrayLike
 
-from delvelab.stats.intervals import Floats
+from delvelab.stats.arrays import Floats
 
 
 def holm(p: ArrayLike) -> Floats:

@@ -3,9 +3,9 @@
 from statistics import NormalDist
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Floats = NDArray[np.float64]
+from delvelab.stats.arrays import Floats
 
 
 def z_for(level: float) -> float:

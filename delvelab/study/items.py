@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from delvelab.errors import refuse
 from delvelab.study.roles import ROLES
-from delvelab.words.names import spelt_twice
+from delvelab.words.names import near_duplicate_names
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -77,7 +77,7 @@ def parse_items(path: Path) -> tuple[list[Item], list[str]]:
             problems.append(f"row {row}: item {item.item} is also in row {first_rows[item.item]}")
         items.append(item)
     systems = (name for item in items for name in (item.system_a, item.system_b))
-    return items, problems + spelt_twice(systems)
+    return items, problems + near_duplicate_names(systems)
 
 
 def items_table(items: Iterable[Item]) -> "pd.DataFrame":

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from delvelab.display.numbers import listed
 from delvelab.errors import UserError, refuse
 from delvelab.study.items import MAX_CHARS, Item
-from delvelab.words.names import spelt_twice
+from delvelab.words.names import near_duplicate_names
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,9 +48,13 @@ class Output:
 
 @dataclass(frozen=True)
 class Outputs:
-    """`table` has the columns system, item_set, prompt and text, and includes empty texts."""
+    """`table` has the columns system, item_set, prompt and text, and includes empty texts.
+
+    `is_numbered` says that the files had no ids, so that `item_set` counts their prompts.
+    """
 
     table: "pd.DataFrame"
+    is_numbered: bool = False
 
     @cached_property
     def texts(self) -> list[Output]:
@@ -113,6 +117,15 @@ def systems_in(items: Iterable[Item], outputs: Iterable[Output]) -> list[str]:
     return sorted({output.system for output in outputs}.union(*pairs) - {""})
 
 
+def missing_outputs(outputs: Iterable[Output]) -> dict[str, tuple[int, int]]:
+    """For each system that lacks some, return how many prompts it has no text for, of how many."""
+    answered: dict[str, set[str]] = {}
+    for output in outputs:
+        answered.setdefault(output.system, set()).add(output.item_set)
+    prompts = len(set().union(*answered.values()))
+    return {s: (prompts - len(own), prompts) for s, own in answered.items() if len(own) < prompts}
+
+
 def read_outputs(paths: Path | str | Sequence[Path | str]) -> Outputs:
     """Read systems' outputs from tables, or from folders of them.
 
@@ -133,12 +146,13 @@ def read_outputs(paths: Path | str | Sequence[Path | str]) -> Outputs:
             f"{source}: the limits are {MAX_SYSTEMS} systems and {MAX_OUTPUTS:,} texts."
         )
 
+    is_numbered = bool((table["item_set"] == "").all())
     table = _with_prompts_and_sets(table, source)
     repeated = table[table.duplicated(["system", "item_set"], keep=False)]
     if len(repeated):
         table = table.drop(repeated.index[repeated.duplicated(["system", "item_set", "text"])])
     refuse(source, list(_problems(table)))
-    return Outputs(table[list(COLUMNS)].reset_index(drop=True))
+    return Outputs(table[list(COLUMNS)].reset_index(drop=True), is_numbered)
 
 
 def output_files(paths: Sequence[Path]) -> list[Path]:
@@ -245,6 +259,6 @@ def _problems(table: "pd.DataFrame") -> Iterator[str]:
     }
     for problem, is_so in checks.items():
         yield from (f"{place}: {problem}" for place in table["place"][is_so])
-    yield from spelt_twice(table["system"].unique())
+    yield from near_duplicate_names(table["system"].unique())
     if (systems := table["system"][table["text"] != ""].nunique()) < 2:
         yield f"a comparison needs the texts of at least 2 systems, and there are {systems}"

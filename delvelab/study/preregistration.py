@@ -22,7 +22,7 @@ class Preregistration(BaseModel):
 
     `participants` is how many are to answer every pair, if that was decided. `words` is the word
     list whose effects are to be estimated. `predicted` is the difference that the hypothesis names,
-    if it names one: "conditions" or "arms", and which two.
+    if it names one: "conditions" or "arms", and which two. `by` are the planned breakdowns.
     """
 
     written: datetime
@@ -33,6 +33,7 @@ class Preregistration(BaseModel):
     words: list[str]
     hashes: dict[str, str]
     predicted: tuple[Literal["conditions", "arms"], str, str] | None = None
+    by: list[str] = []
 
     @property
     def bank_hash(self) -> str:

@@ -2,7 +2,8 @@
 
 from typing import Literal, get_args
 
-RATED = ("critical", "distractor")
+DISTRACTOR = "distractor"
+RATED = ("critical", DISTRACTOR)
 CHECKS = ("calibration", "language", "attention")
 SCORED = RATED + CHECKS
 ROLES = (*SCORED, "practice")
@@ -12,3 +13,5 @@ OUTCOMES = {"a": 0.0, "tie": 0.5, "b": 1.0}
 
 RunKind = Literal["real", "preview", "test", "simulated"]
 RUN_KINDS: tuple[RunKind, ...] = get_args(RunKind)
+# What the column `run` says of a model's ratings.
+MODEL = "model"

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterable
 
 
-def spelt_twice(names: Iterable[str]) -> list[str]:
+def near_duplicate_names(names: Iterable[str]) -> list[str]:
     """Describe the names that differ only in case, spaces, a last stop or their letters' form."""
     spellings: dict[str, list[str]] = {}
     for name in dict.fromkeys(names):

@@ -71,6 +71,8 @@ def init_study(
         "exclusions": {"min_trials": (design.scored + 1) // 2},
         "codes": {name: _code() for name in Codes.model_fields},
     }
+    if not (items or outputs):
+        values |= {"text_a": "with focal words", "text_b": "without focal words"}
     if outputs:
         for name, value in _systems_settings(outputs, given, design).items():
             values[name] = values.get(name, {}) | value if isinstance(value, dict) else value

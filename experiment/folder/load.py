@@ -18,7 +18,7 @@ from delvelab.study.outputs import Output
 from delvelab.study.scale import Scale
 from delvelab.study.settings import Arm, StudySettings, read_settings
 from delvelab.tables import read_text
-from delvelab.words.names import spelt_twice
+from delvelab.words.names import near_duplicate_names
 
 Result = TypeVar("Result")
 
@@ -116,7 +116,7 @@ def design_problems(settings: StudySettings, bank: Bank | None) -> Iterator[str]
     for table, entries in (("criterion", settings.criterion), ("arm", settings.arm)):
         names = [entry.name for entry in entries]
         yield from (f"{table}: the name {name} is used twice" for name in _repeats(names))
-        yield from (f"{table}: {problem}" for problem in spelt_twice(names))
+        yield from (f"{table}: {problem}" for problem in near_duplicate_names(names))
     conditions = {item.condition for item in critical}
     for arm in settings.arm if bank else ():
         for name in sorted(set(arm.conditions) - conditions):

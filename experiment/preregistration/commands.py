@@ -1,6 +1,7 @@
 """`delvelab preregister`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -24,9 +25,10 @@ from delvelab.cli.console import done, print_notes
     help="A control that `analyze` will be given. May be repeated.",
 )
 @click.option("--words", metavar="FILE|focal", help="The word list that `analyze` will be given.")
-def preregister(
-    study: Path, out: Path, power: Path | None, controls: tuple[str, ...], words: str | None
-) -> None:
+@click.option(
+    "--by", metavar="COLUMN", multiple=True, help="A breakdown that `analyze` will be given."
+)
+def preregister(study: Path, out: Path, **planned: Any) -> None:
     """Write a preregistration and a data statement.
 
     The plan also stays in the study folder, and the report lists every departure from it.
@@ -35,6 +37,6 @@ def preregister(
     from delvelab.experiment.folder.load import load_study
     from delvelab.experiment.preregistration.documents import MARK, preregister_study
 
-    files = preregister_study(study, out, power=power, controls=controls, words=words)
+    files = preregister_study(study, out, **planned)
     print_notes(advice_on(load_study(study)))
     done(files, f"fill in each [{MARK}: ...], and register the plan before you recruit")

@@ -8,15 +8,18 @@ from pathlib import Path
 from typing import Literal
 
 from delvelab import __version__
-from delvelab.analysis.power.design import Test
+from delvelab.analysis.power.design import Design
+from delvelab.analysis.ratings.layouts import find_column
 from delvelab.display.numbers import counted, listed
 from delvelab.display.pages import render
+from delvelab.errors import UserError
+from delvelab.experiment.columns import PARTICIPANT_COLUMNS
 from delvelab.experiment.folder.load import Study, load_study
 from delvelab.experiment.folder.sync import has_participants
 from delvelab.experiment.preregistration.sample import planned_sample
 from delvelab.files.outputs import Record, atomic_folder, atomic_write
 from delvelab.study.files import FILES, PREREGISTRATION
-from delvelab.study.items import Item
+from delvelab.study.items import Item, name_in_ratings
 from delvelab.study.outputs import systems_in
 from delvelab.study.preregistration import (
     Preregistration,
@@ -38,11 +41,13 @@ def preregister_study(
     power: Path | str | None = None,
     controls: Sequence[str] = (),
     words: Path | str | None = None,
+    by: Sequence[str] = (),
 ) -> list[Path]:
     """Write a preregistration and a data statement into `out`, and return the files written.
 
-    `power` is what `delvelab power --out` wrote; `controls` and `words` are what `analyze` will be
-    given. The plan is also kept in the study folder, from which exports carry it to the report.
+    `power` is what `delvelab power --out` wrote; `controls`, `words` and `by` are what `analyze`
+    will be given. The plan is also kept in the study folder, from which exports carry it to the
+    report.
     """
     loaded, out = load_study(study), Path(out)
     settings, kept = loaded.settings, loaded.folder / PREREGISTRATION
@@ -57,10 +62,12 @@ def preregister_study(
         participants=sample.power.design.participants if sample else None,
         controls=list(dict.fromkeys(controls)),
         words=words_for(words),
+        by=_breakdowns(loaded, by),
         hashes=item_hashes(_shown(loaded)) | output_hashes(loaded.outputs),
-        predicted=_predicted(loaded, sample.power.design.test) if sample else None,
+        predicted=_predicted(sample.power.design) if sample else None,
     )
     options = [part for name in plan.controls for part in ("--control", name)]
+    options += [part for name in plan.by for part in ("--by", name)]
     options += ["--words", Path(words).name] if words else []
     critical = [item for item in loaded.items if item.role == "critical"]
     pairings = loaded.assignment.pairings
@@ -93,15 +100,26 @@ def preregister_study(
     return list(dict.fromkeys([*(out / name for name in (*DOCUMENTS, PREREGISTRATION)), kept]))
 
 
-def _predicted(study: Study, test: Test) -> tuple[Literal["conditions", "arms"], str, str] | None:
-    """The two conditions or arms whose difference `power` plans for: the first ones."""
-    if test == "conditions":
-        first, second, *_ = dict.fromkeys(i.condition for i in study.items if i.role == "critical")
-    elif test == "arms":
-        first, second, *_ = (arm.name for arm in study.settings.arm)
-    else:
-        return None
-    return test, first, second
+def _predicted(design: Design) -> tuple[Literal["conditions", "arms"], str, str] | None:
+    """The two conditions or arms whose difference `power` plans for."""
+    first, second, *_ = design.compared
+    return (design.test, first, second) if design.test in ("conditions", "arms") else None
+
+
+def _breakdowns(study: Study, names: Sequence[str]) -> list[str]:
+    """Return the columns as the export will spell them. Prolific's are not known yet."""
+    known = [question.name for question in study.settings.questionnaire]
+    known += [*PARTICIPANT_COLUMNS, "condition", "item", "item_set", "prompt", "position", "left"]
+    known += [name_in_ratings(name) for item in study.items for name in item.extra_columns]
+    found = {name: find_column(known, [name]) for name in names}
+    for name in names:
+        is_prolifics = study.settings.recruitment == "prolific" and name.startswith("prolific_")
+        if not (found[name] or is_prolifics):
+            raise UserError(
+                f"--by {name}: the study has no such question or column. It has "
+                f"{', '.join(dict.fromkeys(known))}, and Prolific's columns begin with prolific_."
+            )
+    return list(dict.fromkeys(column or name for name, column in found.items()))
 
 
 def _shown(study: Study) -> list[Item]:

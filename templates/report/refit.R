@@ -45,13 +45,25 @@ x <- x[, sort(with(qr(x), pivot[seq_len(rank)])), drop = FALSE]
 x <- outer(as.character(ratings$condition), {{ conditions }}, "==") + 0
 {% endif %}
 x <- cbind(x, as.matrix(ratings[{{ controls }}]))
-weights <- c({{ weights }})
-weights <- c(weights, rep(0, ncol(x) - length(weights)))  # The controls are held at 0.
+# Each condition's log-odds as weights over the coefficients, any distractors last.
+means <- rbind({% for row in means %}c({{ row }}){{ "" if loop.last else ", " }}{% endfor %})
+means <- cbind(means, matrix(0, nrow(means), ncol(x) - ncol(means)))  # Controls are held at 0.
 informed <- colSums(x != 0) > 0
 x <- x[, informed, drop = FALSE]
-weights <- weights[informed]
+means <- means[, informed, drop = FALSE]
 
 fit <- glm.fit(x, ratings$y, family = quasibinomial())
+
+# The log-odds of some conditions' mean share, then their gradient for the delta method.
+mean_share <- function(rows) {
+  own <- means[rows, , drop = FALSE]
+  shares <- plogis(drop(own %*% fit$coefficients))
+  m <- mean(shares)
+  c(qlogis(m), colMeans(own * shares * (1 - shares)) / (m * (1 - m)))
+}
+contrast <- mean_share(seq_len({{ critical }})){{ " - mean_share(nrow(means))" if has_baseline }}
+estimate <- contrast[[1]]
+weights <- contrast[-1]
 residual <- ratings$y - fit$fitted.values
 spread <- fit$fitted.values * (1 - fit$fitted.values)
 information <- crossprod(x, x * spread)
@@ -82,8 +94,7 @@ if (length(unique(ratings$participant)) > 1) {
 }
 df <- max(df, 1)
 se <- sqrt(max(variance, sum(influence^2 * spread) / most))
-estimate <- sum(weights * fit$coefficients)
-cat("\nPrimary test\n")
+cat("\nPrimary test, in log-odds of text b as in results.json\n")
 {% if is_unanimous %}
 cat("Some ratings are unanimous. delvelab corrects those by Firth's method, and this does not.\n")
 {% endif %}

@@ -18,7 +18,15 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 @pytest.fixture(scope="module")
 def analysed(cli, reference, tmp_path_factory):
     out = tmp_path_factory.mktemp("paper")
-    ran = cli("analyze", reference / "delve-study/ratings.csv", "--no-exclusions", "--out", out)
+    ran = cli(
+        "analyze",
+        reference / "delve-study/ratings.csv",
+        "--no-exclusions",
+        "--out",
+        out,
+        "--text-a",
+        "with focal words",
+    )
     return json.loads((out / "results.json").read_text()), ran.stdout
 
 
@@ -55,7 +63,7 @@ def test_logistic_model_and_primary_test(analysed):
     assert column(model["random"], "sd") == approx([0.2020, 0], abs=1e-4)
     assert model["singular"]
     primary = results["primary"]
-    assert (primary["estimate"], primary["se"]) == approx((0.1340, 0.120), abs=5e-4)
+    assert (primary["estimate"], primary["se"]) == approx((0.1328, 0.119), abs=5e-4)
     assert primary["p"] == approx(0.27, abs=5e-3)
 
 
@@ -64,7 +72,7 @@ def test_terminal_output(analysed):
     for figure in ("1,822", "p = 0.174", "-0.016", "-1324.9522", "4.77", "Singular fit"):
         assert figure in printed
     assert "Neither text was reliably preferred" in printed
-    assert "text b (without focal words)" in printed
+    assert "text a (with focal words) 46.8% of the time" in printed
 
 
 @pytest.mark.parametrize(
@@ -74,7 +82,7 @@ def test_terminal_output(analysed):
 def test_raters_who_agree_get_the_population_share(reference, name, share, estimate, se):
     results = analyze(reference / f"pandalm/{name}.csv")
     assert (results.primary.estimate, results.primary.se) == approx((estimate, se), abs=2e-3)
-    assert f"preferred text a, choosing it an estimated {share}" in repr(results)
+    assert f"preferred text a, choosing it {share}" in repr(results)
     assert results.logistic is None
     assert results.failures["logistic"] in text_of(results)
 

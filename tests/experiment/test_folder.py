@@ -19,7 +19,8 @@ def write_items(path, rows, header="item role condition text_a text_b"):
 def test_init_gives_the_papers_design_and_new_secrets(cli, study, tmp_path):
     cli("init", tmp_path / "other")
     one, two = (read_settings(folder / "study.toml") for folder in (study, tmp_path / "other"))
-    assert one.model_copy(update={"id": "", "codes": StudySettings().codes}) == StudySettings()
+    described = StudySettings(text_a="with focal words", text_b="without focal words")
+    assert one.model_copy(update={"id": "", "codes": described.codes}) == described
     assert len({*one.codes.model_dump().values(), *two.codes.model_dump().values()}) == 8
     checked = cli("check", study).output
     assert "model-written, fictional" in checked and "not Unicode" not in checked

@@ -13,6 +13,7 @@ from hypothesis import given, strategies as st
 
 from delvelab.errors import UserError
 from delvelab.tables import booleans, durations, numbers, read_table, reader as tables, write_csv
+from tests.programs import program
 
 HEADER = ["item", "text_a", "note"]
 TEXT = 'The café’s “best” dish — it’s a crêpe; a, b\tc\n\n"two"'
@@ -153,7 +154,9 @@ def test_input_past_the_limits_is_refused_within_a_cap_on_memory(tmp_path):
     book.save(tmp_path / "stray.xlsx")
     capped = f'ulimit -v 3000000 -t 30; exec {sys.executable} -m delvelab init s --items "$0"'
     for name, limit in [("huge.csv", "MB"), ("long.csv", "lines"), ("stray.xlsx", "stray value")]:
-        ended = subprocess.run(["bash", "-c", capped, name], cwd=tmp_path, capture_output=True)
+        ended = subprocess.run(
+            [program("bash"), "-c", capped, name], cwd=tmp_path, capture_output=True
+        )
         assert ended.returncode == 2
         assert limit in ended.stderr.decode()
 

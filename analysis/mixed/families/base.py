@@ -12,7 +12,7 @@ from delvelab.analysis.mixed.matrices import Matrices
 from delvelab.analysis.mixed.solver.likelihood import Point
 from delvelab.analysis.mixed.solver.newton import Search
 from delvelab.display.numbers import precise
-from delvelab.stats.intervals import Floats
+from delvelab.stats.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from delvelab.analysis.mixed.matrices import Matrices
 from delvelab.analysis.mixed.solver.likelihood import Point
 from delvelab.analysis.mixed.solver.newton import FLAT, Optimum, Search
 from delvelab.analysis.mixed.solver.profiled import Profiled
-from delvelab.stats.intervals import Floats
+from delvelab.stats.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from delvelab.analysis.mixed.solver.newton import Search
 from delvelab.analysis.mixed.solver.quadrature import unreliable
 from delvelab.display.numbers import percent
 from delvelab.errors import UserError
-from delvelab.stats.intervals import Floats
+from delvelab.stats.arrays import Floats
 from delvelab.tables import MISSING
 
 _ADVICE = (

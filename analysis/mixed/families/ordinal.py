@@ -23,7 +23,7 @@ from delvelab.analysis.mixed.solver.likelihood import Point
 from delvelab.analysis.mixed.solver.newton import Search
 from delvelab.analysis.mixed.solver.quadrature import unreliable
 from delvelab.errors import UserError
-from delvelab.stats.intervals import Floats
+from delvelab.stats.arrays import Floats
 
 MAX_CATEGORIES = 101
 _MAX_LOG_ODDS = 300

@@ -17,7 +17,7 @@ from delvelab.analysis.mixed.formula.variables import (
     orthogonal_powers,
 )
 from delvelab.errors import UserError
-from delvelab.stats.intervals import Floats
+from delvelab.stats.arrays import Floats
 
 INTERCEPT = "(Intercept)"
 MAX_COLUMNS = 300

@@ -27,7 +27,7 @@ from delvelab.analysis.mixed.formula.variables import (
     missing,
 )
 from delvelab.errors import UserError, refuse
-from delvelab.stats.intervals import Floats
+from delvelab.stats.arrays import Floats
 from delvelab.tables import MISSING, numbers
 
 CONTRASTS = ("treatment", "sum", "helmert", "poly", "SAS")

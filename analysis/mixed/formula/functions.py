@@ -21,7 +21,7 @@ from delvelab.analysis.mixed.formula.variables import (
     missing,
     orthogonal_powers,
 )
-from delvelab.stats.intervals import Floats
+from delvelab.stats.arrays import Floats
 
 MAX_DEGREE = 20
 MAX_RANGE = 10_000

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from delvelab.stats.intervals import Floats
+from delvelab.stats.arrays import Floats
 
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]

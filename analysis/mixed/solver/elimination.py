@@ -13,7 +13,7 @@ from scipy.linalg import lapack
 
 from delvelab.analysis.mixed.formula.variables import Indices
 from delvelab.analysis.mixed.matrices import Group
-from delvelab.stats.intervals import Floats
+from delvelab.stats.arrays import Floats
 
 # Dense products win until the coupling has this many cells for each entry that is not zero.
 _SPARSE_BEYOND = 20

@@ -19,7 +19,7 @@ from delvelab.analysis.mixed.solver.likelihood import (
     variance_directions,
 )
 from delvelab.analysis.mixed.solver.newton import FLAT, HALVINGS
-from delvelab.stats.intervals import Floats
+from delvelab.stats.arrays import Floats
 
 _MODE_STEPS = 200
 _MODE_TOLERANCE = 1e-15

@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from delvelab.analysis.mixed.solver.elimination import Layout, System
-from delvelab.stats.intervals import Floats
+from delvelab.stats.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from delvelab.analysis.mixed.solver.likelihood import Likelihood, Point
-from delvelab.stats.intervals import Floats
+from delvelab.stats.arrays import Floats
 
 ROUGH_STEPS = 25
 EXACT_STEPS = 60

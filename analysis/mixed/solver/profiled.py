@@ -10,7 +10,7 @@ from delvelab.analysis.mixed.solver.likelihood import (
     information,
     variance_directions,
 )
-from delvelab.stats.intervals import Floats
+from delvelab.stats.arrays import Floats
 
 
 class Profiled:

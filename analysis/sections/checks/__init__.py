@@ -10,8 +10,8 @@ EVEN_IF_EMPTY = True
 
 
 def applies(data: Data) -> bool:
-    is_study = any(name in data.trials for name in ("left", "rt_ms"))
-    return is_study or data.by_condition or data.ratings.empty
+    is_study = any(name in data.trials.table for name in ("left", "rt_ms"))
+    return is_study or data.ratings.by_condition or not len(data.ratings)
 
 
 def build(data: Data) -> Section:

@@ -18,8 +18,8 @@ BINS = 45
 
 def reading_times(data: Data) -> tuple[pd.DataFrame | None, list[Block]]:
     """Return a histogram of the ratings' times, and its figure with a table by condition."""
-    trials, kept = data.trials, data.screening.kept
-    if "rt_ms" not in trials or data.ratings["rt_ms"].isna().all():
+    trials, kept = data.trials.table, data.screening.kept
+    if "rt_ms" not in trials or data.ratings.table["rt_ms"].isna().all():
         return None, []
     timed = trials["role"].isin(RATED) & trials["rt_ms"].notna()
     if data.criterion:
@@ -29,7 +29,9 @@ def reading_times(data: Data) -> tuple[pd.DataFrame | None, list[Block]]:
     bins = pd.DataFrame({"from_s": 10 ** edges[:-1], "to_s": 10 ** edges[1:]})
     bins["kept"] = np.histogram(logs[timed & kept], edges)[0]
     bins["excluded"] = np.histogram(logs[timed & ~kept], edges)[0]
-    seconds = (data.ratings["rt_ms"] / 1000).groupby(data.ratings["condition"], observed=True)
+    seconds = (data.ratings.table["rt_ms"] / 1000).groupby(
+        data.ratings.table["condition"], observed=True
+    )
     tenths = partial(decimal, places=1)
     rows = [
         [str(name), tenths(own.median()), " to ".join(map(tenths, own.quantile([0.25, 0.75])))]

@@ -1,13 +1,13 @@
 """How the primary test moves under other exclusion rules."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import pandas as pd
-
+from delvelab.analysis.estimate import Estimate
+from delvelab.analysis.preference.conditions import fit_conditions
 from delvelab.analysis.ratings.exclusions import NO_RULES, obstacles, screen
-from delvelab.analysis.sections.base import Data
-from delvelab.analysis.sections.primary.estimates import NamedTest, fit_conditions
+from delvelab.analysis.ratings.typed import Ratings
+from delvelab.analysis.sections.base import FOR_TEXT_A, Data, count_cell
 from delvelab.display.numbers import decimal, p_cell, span
 from delvelab.display.tables import Table
 from delvelab.errors import UserError
@@ -23,58 +23,59 @@ class Alternative:
     """The primary test under other rules. Where it failed, `failure` says why."""
 
     name: str
-    participants: int
+    participants: int | None
     ratings: int
-    primary: NamedTest | None
+    primary: Estimate | None
     failure: str = ""
 
 
 def alternatives(data: Data) -> list[Alternative]:
     """Return the primary test under each of `other_rules`. Between systems, only the counts."""
     trials, own = data.trials, data.settings.exclusions if data.settings else Exclusions()
-    is_asked = trials["criterion"] == data.criterion if data.criterion else True
-    known: dict[bytes, tuple[NamedTest | None, str]] = {}
+    is_asked = trials.table["criterion"] == data.criterion if data.criterion else True
+    known: dict[bytes, Alternative] = {}
     found = []
     for rules, name in other_rules(trials, data.screening.rules, own).items():
         kept = screen(trials, rules).kept & is_asked
         if (key := kept.to_numpy().tobytes()) not in known:
-            known[key] = _primary(data, trials[kept])
-        counts = trials["participant"][kept].nunique(), int(kept.sum())
-        found.append(Alternative(name, *counts, *known[key]))
+            known[key] = _alternative(data, trials.take(kept))
+        found.append(replace(known[key], name=name))
     return found
 
 
-def _primary(data: Data, kept: pd.DataFrame) -> tuple[NamedTest | None, str]:
-    if kept.empty or not data.by_condition:
-        return None, ""
+def _alternative(data: Data, kept: Ratings) -> Alternative:
+    counted = Alternative("", kept.rater_count, len(kept), None)
+    if not len(kept) or not kept.by_condition:
+        return counted
     baseline = data.settings.baseline if data.settings else "distractors"
     try:
-        return fit_conditions(kept, data.options).primary(baseline), ""
+        fitted = fit_conditions(kept, data.options.controls, data.options.formula)
     except UserError as error:  # Ratings that were excluded may be unfit for a user's formula.
-        return None, str(error)
+        return replace(counted, failure=str(error))
+    return replace(counted, primary=fitted.primary(baseline))
 
 
 def alternatives_table(others: list[Alternative]) -> Table:
     """Format the alternatives, with their tests if any has one."""
-    rows = [[other.name, f"{other.participants:,}", f"{other.ratings:,}"] for other in others]
+    rows = [[other.name, count_cell(other.participants), f"{other.ratings:,}"] for other in others]
     headers = ["Rules", "Participants", "Ratings"]
     if not any(other.primary for other in others):
         return Table("sensitivity", "What other exclusion rules would keep", headers, rows)
     for row, test in zip(rows, (other.primary for other in others), strict=True):
         row += (
-            [decimal(test.estimate), span(test.low, test.high), p_cell(test.p)]
+            [decimal(-test.estimate), span(-test.high, -test.low), p_cell(test.p)]
             if test
             else ["no result", "", ""]
         )
-    caption = "The primary test under other exclusion rules"
+    caption = f"The primary test under other exclusion rules {FOR_TEXT_A}"
     return Table("sensitivity", caption, [*headers, "Estimate", "95% CI", "p"], rows)
 
 
-def other_rules(trials: pd.DataFrame, used: Exclusions, own: Exclusions) -> dict[Exclusions, str]:
+def other_rules(trials: Ratings, used: Exclusions, own: Exclusions) -> dict[Exclusions, str]:
     """Name the rules as `used`, the study's `own`, none, then each change that the data allow."""
     # Not the maximum: in an outside file, someone may have taken the study twice.
-    answers = trials["participant"].value_counts()
-    criteria = trials["criterion"].nunique() if "criterion" in trials else 1
+    answers = trials.frame["participant"].value_counts()
+    criteria = len(trials.criteria()) or 1
     whole = int(answers.quantile(0.9, interpolation="lower")) // criteria
     most = max(whole, used.min_trials)
     changes: list[tuple[str, str, Mapping[str, object]]] = [

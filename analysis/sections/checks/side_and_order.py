@@ -1,17 +1,15 @@
 """Whether choices followed the side of the screen, or drifted along the study."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from delvelab.analysis.preference import fit_ratings
-from delvelab.analysis.preference.clustered import ALPHA
-from delvelab.analysis.preference.conditions import condition_codes
-from delvelab.analysis.preference.design import Design
+from delvelab.analysis.estimate import ALPHA, Estimate
+from delvelab.analysis.preference import ModelMatrix, fit_ratings
 from delvelab.analysis.sections.base import SHARE_OF_A, Block, Data, Plot
-from delvelab.analysis.sections.primary.estimates import NamedTest
 from delvelab.display.canvas import Canvas
 from delvelab.display.figures import GREY, PALETTE
 from delvelab.display.numbers import decimal, p_text, percent, span
@@ -20,35 +18,35 @@ from delvelab.stats.intervals import wilson
 MAX_POSITIONS = 30
 
 
-def side_bias(data: Data) -> tuple[NamedTest | None, str]:
+def side_bias(data: Data) -> tuple[Estimate | None, str]:
     """Return the log-odds of choosing the left text, and the test in words."""
-    ratings = data.ratings
-    if "left" not in ratings or (known := ratings[ratings["left"] != ""]).empty:
+    table = data.ratings.table
+    if "left" not in table or not len(known := data.ratings.take(table["left"] != "")):
         return None, ""
-    chose_left = known["y"].where(known["left"] == "b", 1 - known["y"])
-    test = fit_ratings(known, np.ones((len(known), 1)), chose_left).test([1])
+    test = fit_ratings(known, np.ones(len(known)), known.for_left).test([1])
     side = "left" if test.estimate > 0 else "right"
     verdict = f"leaned to the {side}" if test.p < ALPHA else "showed no reliable side bias"
-    return NamedTest.of(test, "left - 50%", "chose_left ~ 1", len(known)), (
-        f"{data.raters} {verdict}: the left text was chosen an estimated {percent(test.share)} of "
+    return replace(test, name="left - 50%", formula="chose_left ~ 1", ratings=len(known)), (
+        f"{data.naming.raters} {verdict}: the left text was chosen an estimated "
+        f"{percent(test.share)} of "
         f"the time (95% CI {span(test.share_low, test.share_high, percent)}, {p_text(test.p)})."
     )
 
 
-def order_effect(data: Data) -> tuple[NamedTest | None, pd.DataFrame | None, list[Block]]:
+def order_effect(data: Data) -> tuple[Estimate | None, pd.DataFrame | None, list[Block]]:
     """Return the change in log-odds per trial on critical items, shares by position, and blocks.
 
     Between systems, text a is no kind of text, so there is nothing to drift towards.
     """
-    if not data.by_condition or "position" not in data.ratings:
+    critical = data.ratings.critical
+    if not data.ratings.by_condition or "position" not in critical.table:
         return None, None, []
-    ratings = data.ratings[(data.ratings["critical"] == 1) & data.ratings["position"].notna()]
-    if ratings["position"].nunique() < 2:
+    ratings = critical.take(critical.table["position"].notna())
+    if (positions := ratings.table["position"]).nunique() < 2:
         return None, None, []
-    codes, levels = condition_codes(ratings)
-    design = Design(codes, covariates=ratings["position"] - ratings["position"].mean())
-    test = fit_ratings(ratings, design, ratings["y"]).test([0] * len(levels) + [1])
-    shares = _by_position(ratings)
+    matrix = ModelMatrix(ratings.conditions[0], covariates=positions - positions.mean())
+    test = fit_ratings(ratings, matrix).test(np.eye(matrix.size)[-1])
+    shares = _by_position(ratings.table)
     caption = "Bars are 95% Wilson intervals, which ignore that ratings cluster by item."
     title = "Choices on critical items along the study"
     plot = Plot("order", title, caption, partial(_draw, shares), data.described)
@@ -57,10 +55,10 @@ def order_effect(data: Data) -> tuple[NamedTest | None, pd.DataFrame | None, lis
     drift = f"drifted towards text {'b' if test.estimate > 0 else 'a'}"
     said = (
         f"Choices on critical items {drift if test.p < ALPHA else 'did not reliably change'} as "
-        f"the study went on: the log-odds of text b changed by {decimal(test.estimate)} per trial "
-        f"(95% CI {span(test.low, test.high)}, {p_text(test.p)})."
+        f"the study went on: the log-odds of text a changed by {decimal(-test.estimate)} per trial "
+        f"(95% CI {span(-test.high, -test.low)}, {p_text(test.p)})."
     )
-    named = NamedTest.of(test, "position", "y ~ condition + position", len(ratings))
+    named = replace(test, name="position", formula="y ~ condition + position", ratings=len(ratings))
     return named, shares, [said, plot]
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from delvelab.analysis.ratings.tidy import UNKNOWN
 from delvelab.analysis.sections.base import Data, Section
 from delvelab.analysis.sections.participants.demographics import demographics, demographics_table
 from delvelab.analysis.sections.participants.flow import (
@@ -13,6 +12,7 @@ from delvelab.analysis.sections.participants.flow import (
     ratings_per_item,
 )
 from delvelab.analysis.sections.participants.methods import methods
+from delvelab.analysis.verdicts.base import NoResult
 from delvelab.display.numbers import counted, listed
 from delvelab.study.roles import CHECKS, RATED
 from delvelab.study.settings import StudySettings
@@ -42,12 +42,14 @@ def build(data: Data) -> Section:
     return Section(
         "Participants",
         [
+            data.reading.understood,
             rules + (counting if data.settings or screening.excluded else ""),
             flow,
-            demographics_table(answers, kept["participant"].nunique()),
+            demographics_table(answers, kept.rater_count or 0),
         ],
-        terminal=[rules, flow],
+        terminal=[data.reading.understood, rules, flow],
         json={
+            "read": data.reading.understood,
             "critical_ratings": int(per_item.sum()),
             "distractor_ratings": len(kept) - int(per_item.sum()),
             "ratings_per_critical_item": {"mean": per_item.mean(), "sd": per_item.std()},
@@ -59,7 +61,7 @@ def build(data: Data) -> Section:
             "median_minutes": median_minutes,
         },
         values={"intake": intake, "demographics": answers},
-        headline="" if len(kept) else _nothing_left(data, intake.ratings),
+        verdicts=[] if len(kept) else [NoResult(_nothing_left(data, intake.ratings))],
         methods=methods(data, intake, answers),
         notes=list(_notes(data)),
     )
@@ -91,17 +93,20 @@ def _nothing_left(data: Data, ratings: int) -> str:
 
 
 def _notes(data: Data) -> Iterator[str]:
-    kept, trials = data.ratings, data.trials
-    steps = {step.rule: step for step in data.screening.steps}
-    rated, read = trials["role"].isin(RATED), data.source.ratings
-    counts = {"Rows with no choice, left out as unanswered": read["y"].isna().sum()}
-    if not (kept["participant"] == UNKNOWN).any():
+    ratings, kept, trials = data.ratings, data.ratings.table, data.trials.table
+    steps, sources = {step.rule: step for step in data.screening.steps}, data.reading.sources
+    rated = trials["role"].isin(RATED)
+    counts = {
+        "Rows with no choice, left out as unanswered": sum(s.unanswered for s in sources),
+        "Answers that were skipped": sum(source.skipped for source in sources),
+    }
+    if ratings.knows_raters:
         key = [name for name in ("participant", "item", "criterion") if name in kept]
         counts["Ratings that repeat a participant and item, all kept"] = kept.duplicated(key).sum()
-    if not data.has_systems:
+    if not ratings.has_systems:
         spread = kept.groupby("item", observed=True)["condition"].nunique() > 1
         counts["Items that occur in several conditions, each modelled as one item"] = spread.sum()
-    if data.has_texts:
+    if ratings.has_texts:
         textless = (kept["text_a"] == "") | (kept["text_b"] == "")
         counts["Ratings of which a text is empty or was not found"] = textless.sum()
     if steps["too_fast"].applied:
@@ -114,19 +119,52 @@ def _notes(data: Data) -> Iterator[str]:
     if "status" in data.people:
         counts["Participants still under way"] = (data.people["status"] == "under way").sum()
     yield from (f"{what}: {count:,}." for what, count in counts.items() if count)
-    if kept["participant"].nunique() == 1 and not data.is_by_model:
-        whose = "name no rater, so they count as" if UNKNOWN in kept["participant"].array else "are"
-        yield f"The ratings {whose} one rater's, and the result speaks for that rater alone."
-    has_roles = "role" in data.source.columns
+    yield from _limits(data)
+    has_roles = all("role" in source.columns for source in sources)
     if not has_roles and not rated.all():
         yield (
             f"There is no role column. Trials that have a score or are in a condition called "
             f"{', '.join(CHECKS)} were taken as checks and left out: {(~rated).sum():,}."
         )
-    if not has_roles and not data.has_systems and not trials["role"].eq("distractor").any():
+    if (
+        not has_roles
+        and ratings.by_condition
+        and not ratings.has_systems
+        and not trials["role"].eq("distractor").any()
+    ):
         yield "There is no role column or condition called distractor, so the baseline is 50%."
     if steps["min_trials"].participants and rated.all() and not data.settings:
         yield (
             "min_trials is meant to count check trials too, and these data have none. If they "
             "were filtered already, use --no-exclusions."
+        )
+
+
+def _limits(data: Data) -> Iterator[str]:
+    """What the intervals could not allow for."""
+    ratings = data.ratings
+    if not ratings.knows_raters and not ratings.is_by_model:
+        yield (
+            "The ratings do not say who rated. If some people rated many pairs, the intervals may "
+            "be too narrow."
+        )
+    elif ratings.rater_count == 1 and not ratings.is_by_model:
+        yield "The ratings are one rater's, and the result speaks for that rater alone."
+    if not (
+        ratings.has_sets or ratings.has_texts or (ratings.has_item_ids and not ratings.has_systems)
+    ):
+        noun = "prompt" if ratings.has_systems else "item"
+        yield (
+            f"The ratings do not say which {noun} was rated. If {noun}s recur, the intervals may "
+            "be "
+            "too narrow."
+        )
+    elif ratings.set_count == 1:
+        noun = ratings.set_noun
+        yield f"There is one {noun}, and the result speaks for that {noun} alone."
+    exports = [source for source in data.reading.sources if source.is_export]
+    if exports[1:] and not data.reading.ids and not data.runs:
+        yield (
+            "The people in the pooled exports count as different ones. If some took part twice, "
+            "match them with --ids."
         )

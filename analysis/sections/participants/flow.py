@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from delvelab.analysis.sections.base import Data
+from delvelab.analysis.ratings.cells import codes_of, combined
+from delvelab.analysis.ratings.typed import Ratings
+from delvelab.analysis.sections.base import Data, count_cell
 from delvelab.display.tables import Table
-from delvelab.study.roles import RATED
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Intake:
     `unlisted` on Prolific, have no rows in an export, which only counts them.
     """
 
-    participants: int
+    participants: int | None
     trials: int
     ratings: int
     silent: int
@@ -27,32 +28,32 @@ class Intake:
     unlisted: int
 
 
-def occurs_in(people: pd.DataFrame, ratings: pd.DataFrame) -> NDArray[np.bool_]:
+def occurs_in(people: pd.DataFrame, ratings: Ratings) -> NDArray[np.bool_]:
     """Mark the people who have any of these ratings. `isin` is slow on many distinct strings."""
-    raters = pd.Index(ratings["participant"].drop_duplicates().astype("str"))
+    raters = ratings.table["participant"].cat.categories if ratings.knows_raters else pd.Index([])
     return raters.get_indexer(pd.Index(people["participant"])) >= 0
 
 
 def intake_of(data: Data) -> Intake:
     """Count what the data held."""
-    trials, people, recorded = data.trials, data.people, data.source.recorded
+    trials, people = data.trials, data.people
     silent = 0
     if "answered" in people:
         silent = int((~occurs_in(people, trials)).sum())
     return Intake(
-        trials["participant"].nunique(),
+        trials.rater_count,
         len(trials),
-        int(trials["role"].isin(RATED).sum()),
+        len(trials.rated),
         silent,
-        recorded.get("withdrawn", 0),
-        recorded.get("unlisted", 0),
+        sum(data.reading.recorded("withdrawn")),
+        sum(data.reading.recorded("unlisted")),
     )
 
 
-def ratings_per_item(ratings: pd.DataFrame) -> "pd.Series[int]":
+def ratings_per_item(ratings: Ratings) -> "pd.Series[int]":
     """Count the ratings of each critical item, on each criterion."""
-    keys = ratings.filter(["item", "criterion"])[ratings["critical"] == 1]
-    return keys.groupby(list(keys), observed=True, sort=False).size()
+    critical = ratings.critical
+    return pd.Series(np.bincount(combined(critical.items, codes_of(critical.table, "criterion"))))
 
 
 def flow_table(data: Data, intake: Intake) -> Table:
@@ -64,8 +65,10 @@ def flow_table(data: Data, intake: Intake) -> Table:
     }
     rows = [[name, f"−{count:,}", ""] for name, count in before.items() if count]
     if rows:
-        rows.insert(0, ["Consented", f"{intake.participants + sum(before.values()):,}", ""])
-    rows.append(["Answered at least one trial", f"{intake.participants:,}", f"{intake.ratings:,}"])
+        rows.insert(0, ["Consented", f"{(intake.participants or 0) + sum(before.values()):,}", ""])
+    rows.append(
+        ["Answered at least one trial", count_cell(intake.participants), f"{intake.ratings:,}"]
+    )
     for step in data.screening.steps:
         name = f"{step.description.capitalize()} ({step.rule})"
         if step.applied:
@@ -77,5 +80,5 @@ def flow_table(data: Data, intake: Intake) -> Table:
         elif step.why_not != "off":
             rows.append([name, "not applied", ""])
     kept = data.ratings
-    rows.append(["Analysed", f"{kept['participant'].nunique():,}", f"{len(kept):,}"])
+    rows.append(["Analysed", count_cell(kept.rater_count), f"{len(kept):,}"])
     return Table("exclusions", "Exclusions, in order", ["Step", "Participants", "Ratings"], rows)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from delvelab.analysis.ratings.tidy import UNKNOWN
 from delvelab.analysis.sections.base import Data
 from delvelab.analysis.sections.participants.flow import Intake, ratings_per_item
 from delvelab.display.numbers import counted, listed
@@ -24,16 +23,17 @@ def methods(data: Data, intake: Intake, answers: list[dict[str, Any]]) -> str:
     }
     if parts := [f"{counted(n, 'participant')} who {what}" for what, n in others.items() if n]:
         sentences.append(f"They leave out {listed(parts)}.")
-    if data.settings and not data.is_by_model:
+    if data.settings and not data.trials.is_by_model:
         sentences += _procedure(data.settings, is_real=not data.runs)
     return " ".join([*sentences, *_exclusions(data), *_sample(data, answers)])
 
 
-def _by(data: Data, count: int) -> str:
-    raters = data.trials["participant"]
-    if data.is_by_model:
-        return f" by {listed(list(raters.unique()))}"
-    return "" if (raters == UNKNOWN).any() else f" by {counted(count, 'participant')}"
+def _by(data: Data, count: int | None) -> str:
+    if count is None:
+        return ""
+    if data.trials.is_by_model:
+        return f" by {listed(list(data.trials.table['participant'].cat.categories))}"
+    return f" by {counted(count, 'participant')}"
 
 
 def _procedure(settings: StudySettings, is_real: bool) -> Iterator[str]:
@@ -86,16 +86,16 @@ def _exclusions(data: Data) -> Iterator[str]:
 
 def _sample(data: Data, answers: list[dict[str, Any]]) -> Iterator[str]:
     kept = data.ratings
-    if kept.empty:
+    if not len(kept):
         yield "No ratings were left to analyse."
         return
-    by_role = kept.groupby("role", observed=True)["item"].agg(["size", "nunique"])
+    by_role = kept.table.groupby("role", observed=True)["item"].agg(["size", "nunique"])
     parts = [
         f"{counted(ratings, 'rating')} of {counted(items, f'{role} item')}"
-        for role, ratings, items in by_role.itertuples()
+        for role, ratings, items in sorted(by_role.itertuples())
     ]
-    yield f"We analysed {listed(parts)}{_by(data, kept['participant'].nunique())}."
-    criteria = kept["criterion"].nunique() if "criterion" in kept else 1
+    yield f"We analysed {listed(parts)}{_by(data, kept.rater_count)}."
+    criteria = len(kept.criteria())
     if criteria > 1:
         yield f"These counts are over the {criteria} criteria, which were analysed apart."
     per_item = ratings_per_item(kept)

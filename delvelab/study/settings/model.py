@@ -115,6 +115,12 @@ class StudySettings(Section):
         default="distractors",
         description='What the primary test compares with: "distractors", or "chance" (50%).',
     )
+    text_a: str = Field(
+        default="",
+        max_length=200,
+        description='What text a is, such as "with focal words". Only the report shows it.',
+    )
+    text_b: str = Field(default="", max_length=200, description="What text b is.")
     recruitment: Literal["prolific", "open", "link"] = Field(
         default="prolific",
         description='"prolific", "link" for another panel, or "open" to admit any visitor.',

@@ -4,38 +4,45 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from delvelab.analysis import read_ratings
 from delvelab.analysis.power import Design, Preference, analyze_power, simulate_power
 from delvelab.analysis.power.approximation import ceiling, participants_for
-from delvelab.analysis.power.design import Version
+from delvelab.analysis.power.bank import BankOutline
 from delvelab.analysis.power.pilot import usual_preference
-from delvelab.analysis.power.schedule import planted, schedule_of
+from delvelab.analysis.power.schedule import schedule_of
 from delvelab.analysis.power.spreads import estimate_spreads
+from delvelab.study.items import Item
+from delvelab.study.settings import Arm, StudySettings
 
 SMALL = Design(participants=50)
-SQUARE = Design((12,) * 3, 0, 12, 0, sets=(tuple(map(Version, range(3))),) * 12)
+VERSIONS = [
+    Item(f"{s}{c}", "critical", c, "", "", item_set=str(s)) for s in range(12) for c in "xyz"
+]
+SQUARE = Design(critical_trials=12, distractor_trials=0, bank=BankOutline.of(VERSIONS))
+ARMS = StudySettings(arm=(Arm(name="both"), Arm(name="first", conditions=("condition 1",))))
 SYSTEMS = Design((30,), 0, 10, 0, points=3, systems=4, test="systems")
 KINDS = {
     "the paper's": Design(),
     "graded, against chance": Design((20,), 0, 20, 0, points=5),
     "item sets": SQUARE,
     "conditions": replace(SQUARE, test="conditions"),
-    "arms": Design(arms=((0, 1), (0,)), test="arms"),
+    "arms": Design(settings=ARMS, test="arms"),
     "systems": SYSTEMS,
 }
 
 
 def test_plans_are_the_live_studys():
     schedule = schedule_of(Design(participants=75), 1)
-    assert set(np.bincount(schedule.participants)) == {15}
+    assert set(np.bincount(schedule.ratings.raters)) == {15}
     assert sorted(np.bincount(schedule.which)) == [10] * 30 + [20] * 30
 
 
 @pytest.mark.parametrize("design", KINDS.values(), ids=KINDS)
 def test_the_contrast_measures_the_planted_effect(design):
     schedule = schedule_of(replace(design, participants=30), 1)
-    leans = schedule.leans(planted(design, Preference(10)))
-    information = schedule.model.information(np.ones(len(leans)))[0]
-    coefficients = np.linalg.pinv(information) @ schedule.model.sums(leans)[0]
+    leans = schedule.leans(Preference(10))
+    information = schedule.matrix.information(np.ones(len(leans)))[0]
+    coefficients = np.linalg.pinv(information) @ schedule.matrix.sums(leans)[0]
     assert abs(schedule.contrast @ coefficients) == pytest.approx(np.log(60 / 40), abs=0.005)
 
 
@@ -79,5 +86,5 @@ def test_the_usual_spreads_are_those_of_real_votes(reference):
     ours = {"worker": "participant", "id": "item", "prompt": "item_set", "winner": "choice"}
     votes = votes.rename(columns=ours | {"left": "system_a", "right": "system_b"})
     usual = usual_preference(SYSTEMS)
-    spreads = estimate_spreads(votes.assign(role="critical"))
+    spreads = estimate_spreads(read_ratings(votes))
     assert spreads == pytest.approx((usual.item_sd, usual.taste_sd), abs=0.05)

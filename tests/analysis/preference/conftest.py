@@ -15,7 +15,10 @@ def llmfao(reference):
     """The crowd's votes and GPT-4's, in our columns."""
     names = ["crowd-comparisons.csv", "gpt4-crowd-comparisons.csv"]
     tables = [pd.read_csv(reference / "llmfao" / name).rename(columns=LLMFAO) for name in names]
-    return [t.assign(choice=t["winner"].replace({"left": "a", "right": "b"})) for t in tables]
+    return [
+        t.filter(LLMFAO.values()).assign(choice=t["winner"].replace({"left": "a", "right": "b"}))
+        for t in tables
+    ]
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from delvelab.analysis.preference import measure_agreement
+from delvelab.analysis import preference, read_ratings
+
+
+def measure_agreement(table):
+    return preference.measure_agreement(read_ratings(table))
 
 
 def test_the_crowds_agreement(llmfao):
@@ -25,8 +29,10 @@ def test_a_rater_is_compared_with_the_others_and_never_with_themselves():
         {"participant": list("xyzxyzx"), "item": list("1112222"), "choice": list("aabbbba")}
     )
     found = measure_agreement(ratings)
-    assert (found.share, found.pairs, found.alpha) == pytest.approx((4 / 6, 6, 3 / 8))
-    assert list(found.raters["agreement"]) == [0.5, 0.75, 0.75]
+    # On item 2, x answered both ways, and so agrees by half with each of the others.
+    assert (found.share, found.pairs, found.alpha) == pytest.approx((3 / 6, 6, 1 / 7))
+    assert list(found.raters["agreement"]) == [0.375, 0.5, 0.625]
+    assert measure_agreement(ratings[::-1]).alpha == pytest.approx(found.alpha)
     assert measure_agreement(ratings.assign(participant="x")) is None
     assert np.isnan(measure_agreement(ratings.assign(choice="a")).alpha)
 

@@ -6,7 +6,7 @@ import statsmodels.api as sm
 from hypothesis import given, strategies as st
 from scipy.special import expit
 
-from delvelab.analysis.preference import Design, design, fit_clustered, jackknife
+from delvelab.analysis.preference import ModelMatrix, fit_clustered, jackknife, matrix
 
 
 def votes(seed, n=3000, systems=6, sets=400, people=300):
@@ -28,7 +28,9 @@ def test_codes_and_a_dense_matrix_give_the_fit_of_statsmodels():
     by_matrix = fit_clustered(dense, y, sets).tests(np.eye(7))
     assert list(by_matrix["estimate"]) == pytest.approx(known.params, abs=1e-7)
     assert list(by_matrix["se"]) == pytest.approx(known.bse, rel=0.015)
-    coded = fit_clustered(Design(b, a, x), y, sets, people).differences(np.arange(1, 6), [0] * 5)
+    coded = fit_clustered(ModelMatrix(b, a, x), y, sets, people).differences(
+        np.arange(1, 6), [0] * 5
+    )
     expected = fit_clustered(dense, y, sets, people).tests(np.eye(5))
     assert coded.to_numpy() == pytest.approx(expected.to_numpy(), rel=1e-5)
 
@@ -39,10 +41,10 @@ def test_the_shortcuts_for_many_small_clusters_change_little(monkeypatch, cluste
     people[:600] = 0
     clusters = (sets, people) if clustered else ()
     weights = np.eye(8)[1:] - np.eye(8)[0] * (np.arange(1, 8) < 6)[:, None]
-    exact = fit_clustered(Design(b, a, x), y, *clusters).tests(weights)
+    exact = fit_clustered(ModelMatrix(b, a, x), y, *clusters).tests(weights)
     monkeypatch.setattr(jackknife, "FEW_NUMBERS", 0)
-    monkeypatch.setattr(design, "MAX_DENSE_CELLS", 500)
-    quick = fit_clustered(Design(b, a, x), y, *clusters).tests(weights)
+    monkeypatch.setattr(matrix, "MAX_DENSE_CELLS", 500)
+    quick = fit_clustered(ModelMatrix(b, a, x), y, *clusters).tests(weights)
     assert list(quick["se"]) == pytest.approx(list(exact["se"]), rel=0.01)
     assert list(quick["low"]) == pytest.approx(list(exact["low"]), rel=0.02, abs=0.005)
 
@@ -69,22 +71,22 @@ def test_raters_who_agree_count_as_one_rater():
         np.ones((150, 1)), np.tile(y, 3), np.arange(150) % 50, np.arange(150) // 50
     ).test([1])
     assert (one.share, one.df) == pytest.approx((0.64, 49))
-    assert astuple(three) == pytest.approx(astuple(one))
+    assert three.to_dict() == pytest.approx(one.to_dict())
 
 
 def test_a_covariate_that_restates_the_groups_spoils_only_their_contrast():
     group = np.arange(300) % 3
     y = np.random.default_rng(0).random(300) < 0.5
-    fit = fit_clustered(Design(group, covariates=group == 2), y)
+    fit = fit_clustered(ModelMatrix(group, covariates=group == 2), y)
     assert np.isnan(fit.test([0, 1, -1]).p)
-    assert astuple(fit.test([1, -1])) == pytest.approx(
-        astuple(fit_clustered(Design(group), y).test([1, -1]))
+    assert fit.test([1, -1]).to_dict() == pytest.approx(
+        fit_clustered(ModelMatrix(group), y).test([1, -1]).to_dict()
     )
 
 
 def test_a_joint_test_is_the_same_however_its_contrasts_are_written():
     a, _, _, y, sets, people = votes(3, systems=3, sets=20)
-    fit = fit_clustered(Design(a), y, sets, people)
+    fit = fit_clustered(ModelMatrix(a), y, sets, people)
     pairs = fit.joint_test([[1, -1, 0], [0, 1, -1], [1, 0, -1]])
     assert astuple(pairs) == pytest.approx(astuple(fit.joint_test([[2, -1, -1], [0, 5, -5]])))
     assert fit.joint_test([[1, -1]]).p == pytest.approx(fit.test([1, -1]).p)
@@ -95,7 +97,7 @@ def test_any_small_table_gets_an_answer_that_mirrors_with_the_sides(seed, n, con
     a, b, x, y, sets, people = votes(seed, n, systems=4, sets=5, people=3)
     x = x[:, :controlled]
     pair = [b[0]], [a[0]]
-    found = fit_clustered(Design(b, a, x), y, sets, people).differences(*pair)
-    mirrored = fit_clustered(Design(a, b, -x), 1 - y, sets, people).differences(*pair)
+    found = fit_clustered(ModelMatrix(b, a, x), y, sets, people).differences(*pair)
+    mirrored = fit_clustered(ModelMatrix(a, b, -x), 1 - y, sets, people).differences(*pair)
     assert found.to_numpy() == pytest.approx(mirrored.to_numpy(), rel=1e-3, abs=1e-4, nan_ok=True)
     assert controlled or np.isfinite(found.to_numpy()).all()

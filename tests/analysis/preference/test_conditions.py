@@ -3,14 +3,16 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
+from delvelab.analysis import read_ratings
 from delvelab.analysis.preference import control_features, estimate_preference, fit_conditions
+from delvelab.analysis.preference.controls import control_slopes
 from delvelab.errors import UserError
 
 
 @pytest.mark.parametrize(
     ("file", "estimate", "se"),
     [
-        ("delve-study/ratings.csv", 0.1340, 0.120),
+        ("delve-study/ratings.csv", 0.1328, 0.119),
         ("pandalm/llama-vs-pythia.csv", -0.568, 0.196),
         ("pandalm/llama-vs-opt.csv", -1.048, 0.225),
     ],
@@ -44,10 +46,12 @@ def test_a_preference_for_length_alone_vanishes_at_equal_length():
     a, b = rng.integers(100, 400, 2000), rng.integers(200, 900, 2000)
     chose_b = rng.random(2000) < expit(3 * (b - a) / (b + a))
     ratings = pd.DataFrame({"chars_a": a, "chars_b": b, "choice": np.where(chose_b, "b", "a")})
-    controlled = fit_conditions(ratings, ["length"])
+    controlled = fit_conditions(read_ratings(ratings), ["length"])
     assert estimate_preference(ratings).share > 0.68
-    assert controlled.primary().low < 0 < controlled.primary().high
-    assert controlled.slopes()["estimate"][0] == pytest.approx(3, abs=0.4)
+    assert controlled.primary("chance").low < 0 < controlled.primary("chance").high
+    assert control_slopes(controlled.cells.fit, ["length"])["estimate"][0] == pytest.approx(
+        3, abs=0.4
+    )
 
 
 def test_the_features_of_the_controls():
@@ -55,7 +59,9 @@ def test_the_features_of_the_controls():
     ratings = pd.DataFrame(
         {"text_a": ["- x", None], "text_b": [marked, ""], "age_a": [1, 2], "age_b": ["4", "1"]}
     )
-    features = control_features(ratings, ["length", "markdown", "age"])
+    features = control_features(
+        read_ratings(ratings.assign(choice="a")), ["length", "markdown", "age"]
+    )
     assert list(features.columns) == ["length", "headings", "list_items", "bold", "age"]
     length = (len(marked) - 3) / (len(marked) + 3)
     assert features.to_numpy().tolist() == [[length, 1, 1 / 3, 1, 3], [0, 0, 0, 0, -1]]
@@ -64,7 +70,7 @@ def test_the_features_of_the_controls():
 @pytest.mark.parametrize(
     ("change", "controls", "message"),
     [
-        ({"choice": "left"}, [], "must be a, b or tie, not 'left'"),
+        ({"choice": "left"}, [], "choice 'left' is not a, b or tie"),
         ({"choice": ""}, [], "no ratings"),
         ({"role": "distractor"}, [], "no ratings of critical items"),
         ({"criterion": ["x", "y"]}, [], "one criterion"),

@@ -3,8 +3,13 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from delvelab.analysis.preference import compare_judge
+from delvelab.analysis import preference, read_ratings
 from delvelab.errors import UserError
+
+
+def compare_judge(people, judge):
+    none = {"participant": ""} if "participant" not in judge else {}
+    return preference.compare_judge(read_ratings(people), read_ratings(judge, columns=none))
 
 
 def test_gpt4_against_the_crowd_whichever_way_round_it_saw_the_pairs(llmfao, turn):

@@ -4,7 +4,7 @@ import pytest
 from scipy.special import expit
 
 from benchmarks.ranking import Arena, simulate
-from delvelab.analysis import rank_systems
+from delvelab.analysis import rank_systems, read_ratings
 from delvelab.analysis.preference import fit_ranking
 from delvelab.errors import UserError
 
@@ -34,10 +34,17 @@ def test_it_does_not_matter_which_system_is_a_or_which_row_is_first(votes, turn)
 def test_win_rates_and_ranks_follow_the_votes():
     rows = [("x", "y", c) for c in ["a"] * 70 + ["tie"] * 10 + ["b"] * 20]
     rows += [("y", "z", c) for c in ["a"] * 52 + ["b"] * 48] + [("x", "z", "a")] * 30
-    ranking = fit_ranking(pd.DataFrame(rows, columns=["system_a", "system_b", "choice"]))
+    ranking = fit_ranking(
+        read_ratings(pd.DataFrame(rows, columns=["system_a", "system_b", "choice"]))
+    )
     table = ranking.table
     assert list(table["win_rate"]) == pytest.approx([105 / 130, 77 / 200, 48 / 130])
     assert table[["rank_low", "rank_high"]].to_numpy().tolist() == [[1, 1], [2, 3], [2, 3]]
+    assert table[["wins", "ties", "losses"]].to_numpy().tolist() == [
+        [100, 10, 20],
+        [72, 10, 118],
+        [48, 0, 82],
+    ]
     assert list(ranking.differences["win_rate"]) == [0.75, 1, 0.52]
 
 
@@ -87,5 +94,5 @@ def test_a_control_that_restates_the_systems_is_refused(votes):
 
 
 def test_a_missing_system_is_refused(votes):
-    with pytest.raises(UserError, match="needs both system_a and system_b"):
+    with pytest.raises(UserError, match="row 3: system_a is empty"):
         rank_systems(votes.assign(system_a=votes["system_a"].mask(votes.index == 3)))

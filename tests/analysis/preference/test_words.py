@@ -3,9 +3,13 @@ import pandas as pd
 import pytest
 
 from benchmarks.estimates import WORDS, word_votes, words_found
-from delvelab.analysis.preference import estimate_word_effects
+from delvelab.analysis import preference, read_ratings
 from delvelab.analysis.preference.words import read_overuse
 from delvelab.errors import UserError
+
+
+def estimate_word_effects(table, words):
+    return preference.estimate_word_effects(read_ratings(table, columns={"item_set": ""}), words)
 
 
 def test_planted_words_are_named_and_others_are_not():
@@ -28,7 +32,7 @@ def test_a_preference_for_text_a_is_the_words_only_if_they_define_it(in_a, in_b,
     a, b = (np.where(rng.random(1000) < rate, "we delve", "we probe") for rate in (in_a, in_b))
     choice = np.where(rng.random(1000) < 0.75, "a", "b")
     found = estimate_word_effects(
-        pd.DataFrame({"text_a": a, "text_b": b, "choice": choice}), ["delve"]
+        pd.DataFrame({"prompt": range(1000), "text_a": a, "text_b": b, "choice": choice}), ["delve"]
     )
     assert (found.any.low > 0) == has_effect
 

@@ -2,10 +2,8 @@ import pandas as pd
 import pytest
 from hypothesis import given, strategies as st
 
-from delvelab.analysis import analyze
+from delvelab.analysis import analyze, read_ratings
 from delvelab.analysis.ratings.exclusions import screen
-from delvelab.analysis.ratings.selection import answered
-from delvelab.analysis.ratings.tidy import tidy_ratings
 from delvelab.errors import UserError
 from delvelab.study.exclusions import excluded_participants
 from delvelab.study.settings import Exclusions, StudySettings
@@ -101,7 +99,8 @@ def test_the_flow_adds_up():
     assert counts.pop("Analysed") == [sum(c) for c in zip(*counts.values(), strict=True)]
 
 
-TRIALS = answered(tidy_ratings(careless()))
+RATINGS = read_ratings(careless())
+TRIALS = RATINGS.table
 
 
 @given(st.floats(0, 3), st.integers(0, 22), st.none() | st.integers(0, 16), st.booleans())
@@ -113,7 +112,7 @@ def test_every_rating_is_kept_or_counted_once(speed_factor, min_trials, max_fast
         attention=checks,
         language=checks,
     )
-    screening = screen(TRIALS, rules)
+    screening = screen(RATINGS, rules)
     removed = sum(step.ratings for step in screening.steps)
     assert screening.kept.sum() + removed == TRIALS["role"].isin(RATED).sum()
     assert not TRIALS["participant"][screening.kept].isin(screening.excluded).any()
@@ -124,8 +123,8 @@ def test_every_rating_is_kept_or_counted_once(speed_factor, min_trials, max_fast
     live = excluded_participants(TRIALS["participant"], TRIALS["role"], fast, failed, rules)
     assert screening.excluded == live
     # A trial counts once, however many criteria it asks.
-    twice = pd.concat([TRIALS.assign(criterion=name) for name in "xy"], ignore_index=True)
-    assert screen(twice, rules).excluded == live
+    twice = pd.concat([careless().assign(criterion=name) for name in "xy"], ignore_index=True)
+    assert screen(read_ratings(twice), rules).excluded == live
 
 
 @pytest.mark.parametrize("factor", [float("nan"), float("inf"), -1])

@@ -6,10 +6,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from delvelab.analysis import analyze, rank_systems
-from delvelab.analysis.ratings.layouts import Layout
-from delvelab.analysis.ratings.sources import read_source
-from delvelab.analysis.ratings.texts import with_texts
+from delvelab.analysis import analyze, rank_systems, read_ratings
 from delvelab.errors import UserError
 from tests.analysis.studies import planted, votes
 
@@ -17,7 +14,7 @@ CHOICES = {"model_a": "a", "model_b": "b", "tie": "tie"}
 
 
 def read(source, **layout):
-    return read_source(source, Layout(**layout)).ratings
+    return read_ratings(source, **layout).frame
 
 
 def test_the_refusal_proposes_a_command_that_works(cli, reference, tmp_path):
@@ -90,13 +87,12 @@ def test_responses_may_be_lists_of_turns():
 
 
 def test_texts_are_found_by_prompt_and_system(tmp_path):
-    ratings = read(votes())
     rows = [
         (n, f"Q{n}", name, f"{name} on {n}") for n in range(11) for name in ("ant", "bee", "cat")
     ]
     outputs = pd.DataFrame(rows, columns=["item_set", "prompt", "system", "text"])
     outputs.to_csv(tmp_path / "outputs.csv", index=False)
-    joined = with_texts(ratings, [tmp_path / "outputs.csv"]).astype("str")
+    joined = read(votes(), texts=tmp_path / "outputs.csv").astype("str")
     expected = (joined["system_b"] + " on " + joined["item_set"]).mask(
         joined["item_set"] == "11", ""
     )
@@ -104,7 +100,7 @@ def test_texts_are_found_by_prompt_and_system(tmp_path):
     with pytest.raises(UserError, match="3 items lack one, such as '11: "):
         analyze(votes(), texts=tmp_path / "outputs.csv", controls="length")
     with pytest.raises(UserError, match="it has none of the rated texts"):
-        with_texts(read(votes(systems=("x", "y"))), [tmp_path / "outputs.csv"])
+        read(votes(systems=("x", "y")), texts=tmp_path / "outputs.csv")
 
 
 @pytest.mark.parametrize(
@@ -115,7 +111,7 @@ def test_texts_are_found_by_prompt_and_system(tmp_path):
             {"columns": {"participant": "worker"}},
             "no column named worker. Its columns: question_id",
         ),
-        ({"values": {"left": "a"}}, "not left="),
+        ({"values": {"won": "a"}}, "not won="),
         ({"values": {"a": "x", "b": "X"}}, "two meanings"),
     ],
 )

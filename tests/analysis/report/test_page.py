@@ -70,9 +70,9 @@ def test_right_to_left_names_leave_numbers_and_differences_in_order(page, arabic
 
     for text, lefts in places("p, td, caption", r"\(?\d+\.\d+%?\)?"):
         assert lefts == sorted(lefts), text
-    for text, lefts in places("td", f"({FORMAL}|{CASUAL}) - ({FORMAL}|{CASUAL})"):
-        dash = text.index("-")
-        assert max(lefts[:dash]) < lefts[dash] < min(lefts[dash + 1 :])
+    for text, lefts in places("p", f"{FORMAL} and [0-9.]+% in {CASUAL}"):
+        word = text.index("and")
+        assert max(lefts[:word]) < lefts[word] < min(lefts[word + 1 :])
     for text, lefts in places("p, td", f"{FORMAL}|{CASUAL}"):
         assert lefts[0] == max(lefts) and lefts[-1] == min(lefts), text
 

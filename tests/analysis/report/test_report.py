@@ -16,7 +16,8 @@ from delvelab.analysis.report.latex import latex
 from delvelab.analysis.sections.base import Plot
 from delvelab.display.canvas import Canvas
 from delvelab.display.tables import Table
-from tests.analysis.studies import planted, simulated_ratings, votes, write_export
+from tests.analysis.studies import planted, simulated_ratings, write_export
+from tests.programs import program, rscript
 
 AWKWARD = ("رسمي", "=1+1", '<img src=x> & "100%" \\ $x$', "Zed" + "zed" * 14)
 FIGURES = [
@@ -28,10 +29,6 @@ FIGURES = [
     "reading-times",
 ]
 NOTICE = "Simulated data: not a real result."
-
-
-def program(name):
-    return shutil.which(name) or pytest.skip(f"{name} is not installed")
 
 
 @pytest.fixture(scope="module")
@@ -112,7 +109,7 @@ def test_the_page_is_self_contained_accessible_and_keeps_text_as_text(written):
 
 def refitted(out):
     """The rows of lme4's and delvelab's numbers that refit.R prints, and its primary test."""
-    command = [program("Rscript"), out / "refit.R"]
+    command = [rscript("lme4"), out / "refit.R"]
     printed = subprocess.run(command, capture_output=True, check=True).stdout.decode()
     blocks = re.findall(r"Estimates of .*\n.*\n((?:.*\d +-?\d.*\n)+)", printed)
     pairs = [[float(n) for n in line.split()[-2:]] for b in blocks for line in b.splitlines()]
@@ -145,7 +142,7 @@ def test_r_refits_a_users_formula_with_ties_sets_a_control_and_numbered_conditio
 
 def test_latex_keeps_text_as_text():
     text = latex([Table("t", "50% & more", ["A"], [["[a_b] \\input{x} $^~#"]])], "")
-    assert r"\begin{tabular}{p{0.36\linewidth}}" in text
+    assert r"\begin{tabular}{@{}l@{}}" in text
     assert r"\caption{50\% \& more.}" in text
     assert r"{[}a\_b] \textbackslash{}input\{x\} \$\textasciicircum{}\textasciitilde{}\# \\" in text
 
@@ -153,17 +150,20 @@ def test_latex_keeps_text_as_text():
 def test_a_failed_model_is_named_and_the_finding_still_comes_out():
     table = planted({"x": 0.5}, 80).assign(choice="a")
     table.loc[0, "choice"] = "b"
-    for ratings in (table, table[1:]):
-        results = analyze(ratings, exclusions=False)
-        assert repr(results).startswith(
-            "Participants preferred text a, choosing it an estimated 99.9"
-        )
+    said = "Participants preferred text a, choosing it 99.9"
+    assert repr(analyze(table, exclusions=False)).startswith(said)
+    results = analyze(table[1:], exclusions=False)
+    assert repr(results).startswith(
+        f"All {len(table) - 1} ratings chose text a. That is a reliable"
+    )
     assert results.to_dict()["logistic"] is None
     assert results.failures["logistic"] in html.unescape(report_html(results))
 
 
 def test_each_criterion_has_its_own_tables_figures_and_files(tmp_path):
-    table = pd.concat([votes(seed=n).assign(criterion=c) for n, c in enumerate(["fun", "true"])])
+    table = pd.concat(
+        [simulated_ratings(seed=n).assign(criterion=c) for n, c in enumerate(["fun", "true"])]
+    )
     write_results(analyze(table), tmp_path)
     page = (tmp_path / "report.html").read_text("utf-8")
     ids = re.findall(r' id="(.*?)"', page)
@@ -172,7 +172,11 @@ def test_each_criterion_has_its_own_tables_figures_and_files(tmp_path):
     figures = {path.name.partition("-")[0] for path in (tmp_path / "figures").iterdir()}
     assert figures == {path.parent.name for path in tmp_path.glob("*/refit.R")} == {"fun", "true"}
     criteria = json.loads((tmp_path / "results.json").read_bytes())["criteria"]
-    ours = [row["estimate"] for row in criteria["true"]["logistic"]["fixed"]]
+    ours = [
+        row["estimate"]
+        for name in ("logistic", "linear")
+        for row in criteria["true"][name]["fixed"]
+    ]
     assert [lme4 for lme4, _ in refitted(tmp_path / "true")[0]] == approx(ours, abs=1e-3)
 
 

@@ -29,7 +29,7 @@ def test_graded_answers_get_clmms_model():
     shown = next(row for row in tables["grades"].rows if row[0] == "focal")
     assert shown[2:] == [f"{(focal == value).mean():.1%}" for value in range(-2, 3)]
     shift = float(tables["ordinal-shifts"].rows[0][1].replace("−", "-"))
-    assert shift == pytest.approx(-np.mean(clmm["threshold"]), abs=0.002)
+    assert shift == pytest.approx(np.mean(clmm["threshold"]), abs=0.002)
     three_points = ratings.assign(strength=ratings["strength"].clip(upper=1))
     assert "ordinal" not in analyze(three_points, exclusions=False).to_dict()
 

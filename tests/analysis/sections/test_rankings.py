@@ -29,7 +29,7 @@ def test_published_votes_take_one_command(reference, cli, tmp_path):
     assert results["agreement"]["alpha"] == pytest.approx(0.2906, abs=1e-4)
     assert results["judges"][0]["spearman"] == pytest.approx(0.731, abs=5e-4)
     assert len(pd.read_csv(tmp_path / "out/differences.csv")) == 59 * 58 / 2
-    assert "Platypus-2 Instruct (70B) & 0.647" in (tmp_path / "out/tables.tex").read_text("utf-8")
+    assert "GPT 4 & 0.991" in (tmp_path / "out/tables.tex").read_text("utf-8")
 
 
 def test_focal_words_in_gpt4s_verdicts(reference, cli, tmp_path):
@@ -52,7 +52,7 @@ def test_focal_words_in_gpt4s_verdicts(reference, cli, tmp_path):
     [
         ("ant bee cat", False, "cat ranked first of 3 systems, reliably ahead of every other"),
         ("ant bee cat", True, "No difference between the 3 systems holds"),
-        ("ant bee", False, "bee was preferred to ant, winning 7"),
+        ("ant bee", False, "bee was preferred to ant: bee won 6"),
         ("ant bee", True, "Neither system was reliably preferred"),
     ],
 )
@@ -96,7 +96,7 @@ def answers(order):
 
 def test_a_judge_is_matched_by_its_texts_and_not_by_their_numbers():
     people, model = answers(range(12)), answers(range(11, -1, -1)).assign(participant="tiny")
-    assert "tiny agreed with a person on 9" in str(analyze(people, judges=model))
+    assert "tiny agreed with a person on 100.0%" in str(analyze(people, judges=model))
     assert analyze(people, judges=model).judges["tiny"].items == 12
     with pytest.raises(UserError, match="none of the pairs of texts"):
         analyze(people, judges=answers(range(20, 32)))
@@ -110,7 +110,7 @@ def test_a_model_that_ties_every_pair_is_said_to_and_names_no_winner():
     assert "came out level" in str(analyze(model))
 
 
-def test_between_systems_only_the_ranking_has_tests():
-    tables = tables_of(analyze(votes()))
-    assert list(tables["logistic"].headers) == ["Fixed effect", "estimate"]
-    assert tables["logistic"].caption.endswith("against ant")
+def test_no_mixed_model_stands_beside_a_ranking():
+    results = analyze(votes())
+    assert results.logistic is None and not results.failures
+    assert "logistic" not in tables_of(results)

@@ -105,7 +105,7 @@ def test_a_formula_may_use_the_questionnaire_and_gives_the_primary_test(ratings)
     )
     assert results.main is results.logistic
     assert results.logistic.n == results.primary.ratings == 41 * 15
-    assert "The comparison is made at the mean of age." in finding(results)
+    assert "the comparison is made at the mean of age." in finding(results)
 
 
 @pytest.mark.parametrize(
@@ -135,8 +135,8 @@ def length_only():
     [
         ({"controls": "length"}, "equal length"),
         ({"controls": "extra"}, "extra = 0"),
-        ({"formula": "rating ~ extra + (1 | item)"}, "extra = 0"),
-        ({"formula": "rating ~ scale(extra) + (1 | item)"}, "extra = 0"),
+        ({"formula": "rating ~ extra + (1 | item)", "controls": "extra"}, "extra = 0"),
+        ({"formula": "rating ~ scale(extra) + (1 | item)", "controls": "extra"}, "extra = 0"),
     ],
 )
 def test_a_taste_for_length_is_no_preference_at_equal_length(options, held):
@@ -145,8 +145,21 @@ def test_a_taste_for_length_is_no_preference_at_equal_length(options, held):
     results = analyze(table, **options)
     assert results.primary.low < 0 < results.primary.high
     assert finding(results).startswith("Neither text was reliably preferred")
-    assert f"The comparison is made at {held}." in finding(results)
+    assert f"the comparison is made at {held}." in finding(results)
     assert len(results.logistic.terms) == 2
+
+
+@pytest.mark.parametrize("name", ["difficulty", "delta", "signed"])
+def test_a_covariate_is_held_at_its_mean_whatever_it_is_called(ratings, name):
+    level = ratings["item"].astype(int) % 7 - 2
+
+    def primary(name):
+        return analyze(
+            ratings.assign(**{name: level}), formula=f"rating ~ condition + {name} + (1 | item)"
+        )
+
+    assert primary(name).primary.estimate == approx(primary("level").primary.estimate)
+    assert f"the mean of {name}" in finding(primary(name))
 
 
 def test_the_baseline_can_be_chance():
@@ -155,18 +168,23 @@ def test_the_baseline_can_be_chance():
     assert results.primary == approx(results.sensitivity[0].primary)
     assert 1 - results.primary.share == approx(results.conditions["share_a"][0])
     assert "against 50% by chance" in finding(results)
-    assert "On distractors, text a was chosen" in results.notes[-1]
+    assert (
+        "On distractors, whose texts are a and b at random, participants chose text a 6"
+        in finding(results)
+    )
 
 
 def test_ties_count_half_and_the_papers_analyses_are_not_shown(ratings):
+    assert "linear" not in tables_of(analyze(ratings))
+    ratings = ratings.replace({"early": "delve_initial", "late": "other"})
     assert "linear" in tables_of(analyze(ratings))
     table = ratings.assign(choice=ratings["choice"].mask(ratings.index % 4 == 0, "tie"))
     results = analyze(table)
-    late = results.kept.query("condition == 'late'")["choice"]
+    late = results.kept.query("condition == 'other'")["choice"]
     share = (late == "a").mean() + (late == "tie").mean() / 2
     assert list(results.conditions.loc[1, ["share_a", "estimate"]]) == approx([share] * 2)
     assert results.logistic.n == (results.kept["choice"] != "tie").sum()
-    assert "count half" in finding(results)
+    assert "a tie counts half" in finding(results)
     assert "linear" not in tables_of(results)
     assert results.to_dict()["linear"]["n"] == results.logistic.n
 

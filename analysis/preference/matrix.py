@@ -1,21 +1,19 @@
-"""The design matrix of a preference model, and the sums that a fit needs from it."""
+"""The model matrix of a preference model, and the sums that a fit needs from it."""
 
 from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from delvelab.stats.intervals import Floats
+from delvelab.stats.arrays import Codes, Flags, Floats
 
-Codes = NDArray[np.intp]
-Flags = NDArray[np.bool_]
 # Above this many cells, the table of clusters by coefficients is kept sparse.
 MAX_DENSE_CELLS = 4_000_000
 
 
 @dataclass(init=False)
-class Design:
+class ModelMatrix:
     """A rating's log-odds are `coef[groups] - coef[against] + covariates @ slopes`.
 
     Each part is optional. `groups` and `against` hold a code below `levels` for each rating: its
@@ -49,32 +47,32 @@ class Design:
         """The number of coefficients."""
         return self.levels + len(self.columns)
 
-    def take(self, rows: Codes | Flags) -> "Design":
-        """Return the design of these ratings alone."""
+    def take(self, rows: Codes | Flags) -> "ModelMatrix":
+        """Return the matrix of these ratings alone."""
         codes = [codes[rows] for codes, _ in self.signed] + [None, None]
-        return Design(codes[0], codes[1], self.columns[:, rows].T, self.levels)
+        return ModelMatrix(codes[0], codes[1], self.columns[:, rows].T, self.levels)
 
-    def standardised(self) -> tuple["Design", Floats]:
-        """Return the design with covariates of unit size, and each coefficient's divisor."""
+    def standardised(self) -> tuple["ModelMatrix", Floats]:
+        """Return the matrix with covariates of unit size, and each coefficient's divisor."""
         sizes = np.sqrt(np.einsum("qn,qn->q", self.columns, self.columns) / len(self))
         sizes[sizes == 0] = 1
         scaled = copy(self)
         scaled.columns = self.columns / sizes[:, None]
         return scaled, np.concatenate([np.ones(self.levels), sizes])
 
-    def squared(self) -> "Design":
-        """Return the design with every entry squared."""
+    def squared(self) -> "ModelMatrix":
+        """Return the matrix with every entry squared."""
         squared = copy(self)
         squared.signed, squared.columns = [(c, 1) for c, _ in self.signed], self.columns**2
         return squared
 
-    def cells(self) -> tuple["Design", Codes]:
+    def cells(self) -> tuple["ModelMatrix", Codes]:
         """Return the distinct rows, covariates aside, and each rating's index among them."""
         shape = (self.levels,) * len(self.signed)
         flat = np.ravel_multi_index([codes for codes, _ in self.signed], shape)
         present = np.bincount(flat) > 0
         codes = [*np.unravel_index(np.flatnonzero(present), shape), None]
-        return Design(codes[0], codes[1], levels=self.levels), (present.cumsum() - 1)[flat]
+        return ModelMatrix(codes[0], codes[1], levels=self.levels), (present.cumsum() - 1)[flat]
 
     def predict(self, coefficients: Floats) -> Floats:
         """Return X b, the log-odds of each rating."""
@@ -143,7 +141,7 @@ class Design:
         entries = np.concatenate([sign * values for _, sign in rest.signed])
         at = np.tile(clusters, len(rest.signed)), np.concatenate([c for c, _ in rest.signed])
         levels = csr_array((entries, at), shape=(len(sizes), self.levels))
-        slopes = Design(covariates=rest.columns.T).sums(values, clusters, len(sizes))
+        slopes = ModelMatrix(covariates=rest.columns.T).sums(values, clusters, len(sizes))
         mixed = levels.T @ slopes
         blocks = [[(levels.T @ levels).toarray(), mixed], [mixed.T, slopes.T @ slopes]]
         return np.asarray(singles + np.block(blocks))

@@ -1,6 +1,7 @@
-"""An R script that repeats the models and the primary test, and the table that it reads."""
+"""The analysed ratings as a file, and an R script that repeats the models and the primary test."""
 
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -8,46 +9,70 @@ import pandas as pd
 from delvelab.analysis.mixed.formula.terms import read_formula
 from delvelab.analysis.mixed.formula.variables import labelled
 from delvelab.analysis.mixed.result import Fit
+from delvelab.analysis.preference.conditions import primary_cells
 from delvelab.analysis.ratings.models import fixed_design
-from delvelab.analysis.sections.base import Data
+from delvelab.analysis.sections.base import Data, Section
+from delvelab.analysis.sections.main_model import formula_and_table
 from delvelab.display.pages import render
 from delvelab.tables import numbers, write_csv
 
+ORDER = 99
 DATA = "analysed.csv"
+# Beside a ranking, the file is only for `power --pilot`, and more ratings are no pilot.
+MAX_VOTES = 200_000
 LABELS = ("participant", "item", "item_set", "role", "condition", "choice", "run")
 LABELS_IF_KNOWN = ("criterion", "arm", "system_a", "system_b")
 NUMBERS = ("y", "rating", "critical")
 
 
-def write_data(data: Data, model: Fit | None, table: pd.DataFrame, path: Path) -> None:
+def applies(data: Data) -> bool:
+    return data.ratings.by_condition or len(data.ratings) <= MAX_VOTES
+
+
+def build(data: Data) -> Section:
+    if not data.ratings.by_condition:
+        return Section("", files={DATA: partial(_write_data, data.ratings.frame, [], [])})
+    options, model = data.options, data.main_model
+    table = formula_and_table(data.ratings, options.controls, options.formula)[1]
+    levels, numeric, used = _columns(data, model if isinstance(model, Fit) else None, table)
+    files = {
+        DATA: partial(_write_data, table, numeric, [*levels, *used]),
+        "refit.R": partial(_write_script, data, levels, numeric),
+    }
+    return Section("", files=files)
+
+
+def _write_data(table: pd.DataFrame, numeric: list[str], used: list[str], path: Path) -> None:
     """Write the analysed ratings with every column that a model uses, as the model read it."""
-    levels, numeric, used = _columns(data, model, table)
-    names = dict.fromkeys([*LABELS, *LABELS_IF_KNOWN, *NUMBERS, "strength", *levels, *used])
+    names = dict.fromkeys([*LABELS, *LABELS_IF_KNOWN, *NUMBERS, "strength", *used])
     written = table[[name for name in names if name in table]]
     further = [name for name in numeric if name not in NUMBERS]
     write_csv(written.assign(**{name: numbers(written, name) for name in further}), path)
 
 
-def write_script(data: Data, model: Fit | None, table: pd.DataFrame, path: Path) -> None:
-    """Write refit.R for the logistic `model`, the linear one and the primary test."""
-    levels, numeric, _ = _columns(data, model, table)
-    models = {"logistic": model, "linear": data.earlier.get("linear")}
-    values = {
+def _write_script(data: Data, levels: dict[str, list[str]], numeric: list[str], path: Path) -> None:
+    models = {"logistic": data.main_model, "linear": data.linear_model}
+    values: dict[str, object] = {
         "notice": data.notice,
         "data": DATA,
         "numeric": _strings(numeric),
         "levels": {_string(name): _strings(own) for name, own in levels.items()},
-        "models": {name: (fit, _string(fit.formula)) for name, fit in models.items() if fit},
-        "primary": (primary := data.earlier.get("primary")),
+        "models": {
+            n: (fit, _string(fit.formula)) for n, fit in models.items() if isinstance(fit, Fit)
+        },
+        "primary": data.primary,
     }
-    if primary:
-        conditions = data.earlier["condition_fit"]
+    if data.primary:
+        fitted = data.conditions
+        critical, others = primary_cells(fitted.levels, data.baseline)
         values |= {
-            "formula": _string(str(data.options.formula)) if conditions.columns else "",
-            "conditions": _strings(conditions.means),
-            "controls": _strings(map(str, conditions.features)),
-            "weights": ", ".join(f"{w:.12g}" for w in conditions.weights(data.baseline)),
-            "is_unanimous": conditions.fit.separated.any(),
+            "formula": _string(str(data.options.formula)) if fitted.columns else "",
+            "conditions": _strings(fitted.levels),
+            "controls": _strings(fitted.features),
+            "means": [", ".join(f"{w:.12g}" for w in row) for row in fitted.cells.weights],
+            "critical": len(critical),
+            "has_baseline": bool(others),
+            "is_unanimous": fitted.cells.fit.separated.any(),
         }
     path.write_text(render("report/refit.R", **values), "utf-8")
 
@@ -56,8 +81,7 @@ def _columns(
     data: Data, model: Fit | None, table: pd.DataFrame
 ) -> tuple[dict[str, list[str]], list[str], list[str]]:
     """The levels of the columns read as labels, those read as numbers, and all that are used."""
-    conditions = data.earlier.get("condition_fit")
-    numeric = [*NUMBERS, *(map(str, conditions.features) if conditions else ())]
+    numeric = [*NUMBERS, *data.conditions.features]
     # R would sort a factor's levels by its locale, and so might take another reference level.
     levels = {"condition": list(table["condition"].cat.categories)}
     used = []

@@ -1,0 +1,107 @@
+"""Whether groups of ratings differ: arms, or kinds of rater or prompt."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from delvelab.analysis.preference.clustered import JointTest, fit_ratings
+from delvelab.analysis.preference.controls import control_features
+from delvelab.analysis.preference.matrix import ModelMatrix
+from delvelab.analysis.preference.ranking import Ranking, fit_ranking
+from delvelab.analysis.preference.shares import CellFit, Cells, fit_cells
+from delvelab.analysis.ratings.grouping import Grouping
+from delvelab.stats.arrays import Codes, Flags
+from delvelab.stats.corrections import holm
+
+# The joint test of rankings fits a score for each system in each group.
+MAX_SCORES = 1_000
+
+
+@dataclass(frozen=True)
+class GroupCells:
+    """Critical ratings in a cell for each group and condition, numbered row by row.
+
+    Groups are compared on the conditions that all of them have or, if none, each on its own.
+    """
+
+    codes: Codes
+    is_rated: Flags
+
+    @classmethod
+    def of(cls, grouping: Grouping) -> "GroupCells":
+        conditions, levels = grouping.ratings.conditions
+        codes = grouping.codes * len(levels) + conditions
+        counts = np.bincount(codes, minlength=len(grouping.names) * len(levels))
+        return cls(codes, counts.reshape(-1, len(levels)) > 0)
+
+    @property
+    def shared(self) -> Flags:
+        return np.asarray(self.is_rated.all(axis=0))
+
+    def compared(self, group: int) -> Cells:
+        """Return the cells whose mean share is the group's."""
+        is_used = self.shared if self.shared.any() else self.is_rated[group]
+        return list(group * len(is_used) + np.flatnonzero(is_used))
+
+
+@dataclass(frozen=True)
+class GroupShares:
+    """The groups' shares, and tests of their `difference` and its `interaction` with condition."""
+
+    grouping: Grouping
+    cells: GroupCells
+    fit: CellFit
+    difference: JointTest
+    interaction: JointTest | None
+
+    def comparisons(self, most: int) -> pd.DataFrame:
+        """Test each `group` `against` each other, unless there are more than `most`."""
+        names = self.grouping.names
+        pairs = list(combinations(range(len(names) if len(names) <= most else 0), 2))
+        tests = self.fit.tests([(self.cells.compared(a), self.cells.compared(b)) for a, b in pairs])
+        table = pd.DataFrame([(names[a], names[b]) for a, b in pairs], columns=["group", "against"])
+        return table.join(tests).assign(p_holm=holm(tests["p"]))
+
+
+@dataclass(frozen=True)
+class GroupRankings:
+    """Each group's own ranking, and the F test that the systems' scores differ between groups."""
+
+    grouping: Grouping
+    rankings: list[Ranking]
+    difference: JointTest
+
+
+def compare_shares(grouping: Grouping, controls: Sequence[str] = ()) -> GroupShares:
+    """Compare the shares of two or more groups of critical ratings."""
+    ratings, cells = grouping.ratings, GroupCells.of(grouping)
+    fit = fit_cells(ratings, cells.codes, cells.is_rated.size, control_features(ratings, controls))
+    groups = range(len(grouping.names))
+    difference = fit.joint_test([(cells.compared(g), cells.compared(0)) for g in groups[1:]])
+    interaction = None
+    if cells.shared.sum() > 1:
+        unit = fit.weights.reshape(*cells.is_rated.shape, -1)[:, cells.shared]
+        interaction = fit.fit.joint_test(_interactions(unit))
+    return GroupShares(grouping, cells, fit, difference, interaction)
+
+
+def compare_rankings(grouping: Grouping, controls: Sequence[str] = ()) -> GroupRankings:
+    """Compare the rankings in two or more groups of votes between different systems."""
+    ratings, groups = grouping.ratings, len(grouping.names)
+    a, b, systems = ratings.systems
+    start, size = grouping.codes * len(systems), groups * len(systems)
+    matrix = ModelMatrix(start + b, start + a, control_features(ratings, controls), size)
+    unit = np.eye(size).reshape(groups, len(systems), size)
+    rankings = [fit_ranking(grouping.of(group), controls) for group in range(groups)]
+    return GroupRankings(
+        grouping, rankings, fit_ratings(ratings, matrix).joint_test(_interactions(unit))
+    )
+
+
+def _interactions(unit: np.ndarray) -> np.ndarray:
+    """From weights by group and level, make those that vanish if levels differ alike in all."""
+    within = unit[:, 1:] - unit[:, :1]
+    return np.asarray((within[1:] - within[0]).reshape(-1, unit.shape[-1]))

@@ -1,0 +1,273 @@
+"""Turn a table in its own shape into our columns, or stop and propose what it might mean."""
+
+import re
+from dataclasses import replace
+from typing import NoReturn
+
+import pandas as pd
+
+from delvelab.analysis.ratings.cells import Column, as_keywords, as_labels, faults, other_than
+from delvelab.analysis.ratings.clues import Clues, by_name
+from delvelab.analysis.ratings.columns import ANSWERS, RANKS, SCORES, SYSTEMS
+from delvelab.analysis.ratings.conversations import with_conversations
+from delvelab.analysis.ratings.layouts import SKIP, Mapped
+from delvelab.analysis.ratings.questions import ask, column_options, value_option
+from delvelab.analysis.ratings.winners import (
+    KNOWN_WORDS,
+    SIDE_WORDS,
+    answer_words,
+    read_choices,
+    read_left,
+    side_named,
+)
+from delvelab.display.numbers import counted, listed
+from delvelab.study.roles import CHECKS, OUTCOMES
+
+MAX_ANSWER_WORDS = 9
+# An unknown answer that is this rare is proposed as a slip.
+MAX_STRAY_SHARE = 0.02
+_LIKELY_VALUES = {
+    "tie": r"tie|draw|equal(ly)?|same|both|neither|none|no (difference|preference)",
+    "a": r"left|first|x|a|(model|system|text|response|option|answer) ?1",
+    "b": r"right|second|y|b|(model|system|text|response|option|answer) ?2",
+    SKIP: r"skip(ped)?|unsure|not sure|don.t know|can.?n?o?t tell|error|invalid",
+}
+_ANY = "<a|b|tie|skip>"
+_IDS = {"participant": "who rated", "item_set": "the prompt", "item": "the item"}
+
+
+def in_our_columns(file: Mapped, *, is_ours: bool = False, asks_ids: bool = True) -> pd.DataFrame:
+    """Return the table with `choice` as a, b, tie, skip or "", or raise a question about it.
+
+    `is_ours` says that we wrote the file, which then leaves nothing open. Without `asks_ids`,
+    nobody is asked for the raters and prompts.
+    """
+    systems = {name: as_labels(file.table[name]) for name in SYSTEMS if name in file.table}
+    file = replace(file, table=file.table.assign(**systems))
+    left = read_left(file, is_ours=is_ours) if "left" in file.table else None
+    if left is not None and not (left.isin(["a", "b", ""]).all() and (left != "").any()):
+        # It holds no sides, and is refused as such unless it is mapped to something else.
+        spare = sorted([*file.spare, "left"], key=lambda n: file.columns.index(file.name_of(n)))
+        file, left = replace(file, spare=spare), None
+    choices = read_choices(file, left, is_ours=is_ours)
+    if choices is None:
+        _propose(file, "no column named choice.", None, left)
+    if len(unknown := other_than(choices, [*OUTCOMES, SKIP])):
+        _propose(file, "some answers are unknown.", unknown, left)
+
+    read = {"choice": choices} | ({} if left is None else {"left": left})
+    table = file.table.drop(columns=list(ANSWERS), errors="ignore").assign(**read)
+    table = with_conversations(table, file.source)
+    if not is_ours:
+        file = replace(file, table=_with_roles(file, table))
+        clues = Clues(file)
+        _ask_about_systems(file, clues)
+        _ask_about_answers(file, clues)
+        if asks_ids:
+            _ask_about_ids(file, clues)
+        table = file.table
+    return table
+
+
+def _with_roles(file: Mapped, table: pd.DataFrame) -> pd.DataFrame:
+    """Without a column of roles, conditions may give them. One check's name alone may be chance."""
+    if "condition" not in table:
+        return table
+    names = as_keywords(table["condition"])
+    if file.theirs.get("role") == file.name_of("condition"):
+        return table.drop(columns="role")
+    if "role" in table:
+        return table
+    if not file.is_open("role"):
+        return table.assign(role=names.astype("str").where(names == "distractor", "critical"))
+    found = set(names.cat.categories).intersection(CHECKS)
+    is_scored = "passed" in table and (as_keywords(table["passed"])[names.isin(found)] != "").any()
+    if len(found) == 1 and not is_scored:
+        readings = {
+            "If it is a check": column_options({"role": file.name_of("condition")}),
+            "If it is a condition like the others": column_options({"role": ""}),
+        }
+        ask(file, f"the condition {min(found)} has the name of a kind of check.", readings)
+    return table
+
+
+def _ask_about_systems(file: Mapped, clues: Clues) -> None:
+    if all(map(file.is_open, SYSTEMS)) and (pair := clues.systems()):
+        problem = f"{listed(pair)} hold the same names, and may say what wrote each text."
+        systems = dict(zip(SYSTEMS, pair, strict=True))
+        ids = _likely_ids(_as_if(file, systems))
+        readings = {
+            "If so": column_options(systems | ids),
+            "If not": column_options({"system_a": ""}),
+        }
+        ask(file, problem, readings)
+    if (found := [name for name in SYSTEMS if name in file.table]) and not found[1:]:
+        other = SYSTEMS[found[0] == SYSTEMS[0]]
+        readings = {
+            "To name it": column_options({other: "COLUMN"}),
+            "To compare a with b": column_options({found[0]: ""}),
+        }
+        ask(file, f"there is a {found[0]}, but no column named {other}.", readings)
+
+
+def _ask_about_answers(file: Mapped, clues: Clues) -> None:
+    stated = file.layout.stated
+    by_side = {
+        word: side for word in stated if stated[word] != "tie" and (side := side_named(word))
+    }
+    if by_side and file.is_open("left") and (name := clues.sides()):
+        problem = f"the answers name sides, and {name} may say which text was on the left."
+        options = column_options({"left": name}) + [value_option(s, w) for w, s in by_side.items()]
+        readings = {"If so, leave out --value a and b and": options}
+        ask(file, problem, readings | {"If not": column_options({"left": ""})})
+    is_blank = file.table["choice"] == ""
+    is_open = "tie" not in file.theirs and file.is_open("tie") and is_blank.any()
+    if is_open and not is_blank.all() and (mark := clues.tie_mark(is_blank)):
+        name, value = mark
+        is_flag = value.lower() in ("1", "1.0", "true", "t", "yes", "y", "x", "tie")
+        problem = (
+            f"{counted(int(is_blank.sum()), 'row')} without a choice, and only those rows have "
+            f"{value[:60]!r} under {name}."
+        )
+        readings = {
+            "If they are ties": column_options({"tie": name})
+            if is_flag
+            else [value_option("tie", "")],
+            "If they are unanswered": [value_option(SKIP, "")],
+        }
+        ask(file, problem, readings)
+
+
+def _open_ids(file: Mapped, clues: Clues) -> dict[str, list[str]]:
+    """For each id that the file lacks, the columns that could be it, if there are any."""
+    table = file.table
+    is_between_systems = "system_a" in table
+    wanted = ["participant"]
+    if "item" not in table and not is_between_systems and "text_a" not in table:
+        wanted.append("item")
+    if "prompt" not in table and (wanted[-1] != "item" or not file.is_open("item")):
+        wanted.append("item_set")
+    return {
+        ours: found for ours in wanted if file.is_open(ours) and (found := clues.clusters(ours))
+    }
+
+
+def _likely_ids(file: Mapped) -> dict[str, str]:
+    """The open ids for which some column that could be them also has a telling name."""
+    likely: dict[str, str] = {}
+    for ours, found in _open_ids(file, Clues(file)).items():
+        if name := by_name(ours, [name for name in found if name not in likely.values()]):
+            likely[ours] = name
+    return likely
+
+
+def _ask_about_ids(file: Mapped, clues: Clues) -> None:
+    """Ratings that share a rater or a prompt must not pass for independent ones."""
+    if not (open_ids := _open_ids(file, clues)):
+        return
+    guesses = _likely_ids(file)
+    for ours in reversed(open_ids):
+        unused = [name for name in open_ids[ours] if name not in guesses.values()]
+        guesses.setdefault(ours, unused[0] if unused else "")
+    names = dict.fromkeys(name for found in open_ids.values() for name in found)
+    shared = listed([f"{name} ({counted(clues.count(name), 'value')})" for name in names])
+    meanings = " or ".join(f"{_IDS[ours]} ({ours})" for ours in open_ids)
+    problem = (
+        f"several ratings share each value of {shared}. Does one of these columns say {meanings}? "
+        "The intervals must then allow for it. Check which is which in the options below."
+    )
+    readings = {
+        "If so": column_options({ours: guesses[ours] for ours in open_ids}),
+        "If not": column_options(dict.fromkeys(open_ids, "")),
+    }
+    ask(file, problem, readings)
+
+
+def _as_if(file: Mapped, columns: dict[str, str]) -> Mapped:
+    """The file as it would be with these further columns mapped."""
+    table = file.table.assign(**{ours: file.table[name] for ours, name in columns.items()})
+    return replace(file, table=table, spare=[n for n in file.spare if n not in columns.values()])
+
+
+def _propose(
+    file: Mapped, problem: str, unknown: "Column | None", left: "Column | None"
+) -> NoReturn:
+    """Offer all the options that the table seems to need, so that one refusal is enough."""
+    columns: dict[str, str] = {}
+    if all(map(file.is_open, SYSTEMS)) and (pair := Clues(file).systems()):
+        columns = dict(zip(SYSTEMS, pair, strict=True))
+    if unknown is None and _is_wide(_as_if(file, columns)):
+        advice = (
+            " It seems to have a column for each question. Reshape it to one row for each answer, "
+            "as pandas' melt and tidyr's pivot_longer do."
+        )
+        ask(file, problem + advice, {})
+    if unknown is None:
+        columns = _likely_answers(_as_if(file, columns)) | columns
+    rest = _as_if(file, columns)
+    words = set() if unknown is None else set(unknown.unique())
+    if "choice" in columns:
+        words = set(answer_words(rest.table["choice"]).cat.categories)
+        words -= {*KNOWN_WORDS, *file.layout.stated, *(SIDE_WORDS if left is not None else ())}
+    for name in (name for name in SYSTEMS if name in rest.table):
+        words -= set(answer_words(rest.table[name]).cat.categories)
+    has_sides = left is not None and bool((left == "b").any())
+    if "left" not in file.table and any(map(side_named, words)) and (shown := Clues(rest).sides()):
+        columns, has_sides = columns | {"left": shown}, True
+    columns |= _likely_ids(_as_if(file, columns))
+    for ours in ("participant", "item") if "system_a" not in rest.table else ():
+        if (
+            ours not in columns
+            and file.is_open(ours)
+            and (own := by_name(ours, _as_if(file, columns).spare))
+        ):
+            columns[ours] = own
+    rows = [] if unknown is None else faults(unknown, "choice {!r} is not a, b or tie")
+    options = column_options(columns)
+    if unknown is None and not {"choice", "rank_a", "score_a"} & set(columns):
+        options.insert(0, "--column choice=COLUMN")
+
+    likely = {w: _likely_value(w) for w in sorted(words)} if len(words) <= MAX_ANSWER_WORDS else {}
+    if "choice" in rest.table:
+        shares = answer_words(rest.table["choice"]).value_counts(normalize=True)
+        likely |= {
+            w: SKIP for w in likely if likely[w] == _ANY and shares.get(w, 1) < MAX_STRAY_SHARE
+        }
+    by_text = options + [value_option(ours, word) for word, ours in likely.items()]
+    sides = {"a": "left", "b": "right", _ANY: _ANY.replace("a|b", "left|right")}
+    by_side = options + [value_option(sides.get(ours, ours), word) for word, ours in likely.items()]
+    if not has_sides or by_side == by_text or any(map(side_named, likely)):
+        options = by_side if has_sides else by_text
+        ask(file, problem, {"If this is what the file means": options} if options else {}, rows)
+    ask(file, problem, {"If the answers name sides": by_side, "If they name texts": by_text}, rows)
+
+
+def _likely_answers(file: Mapped) -> dict[str, str]:
+    """The column that seems to hold the choices, or else two that hold ranks or scores."""
+    few = [name for name in file.spare if Clues(file).count(name) <= MAX_ANSWER_WORDS]
+    if name := by_name("choice", few) or by_name(
+        "choice", file.spare if "system_a" in file.table else []
+    ):
+        return {"choice": name}
+    for pair, word in ((RANKS, "rank"), (SCORES, "score")):
+        if len(found := [name for name in file.spare if word in name.lower()]) == 2:
+            return dict(zip(pair, found, strict=True))
+    found = [name for name in few if _holds_choices(file.table[name])]
+    return {"choice": found[0]} if found else {}
+
+
+def _likely_value(word: str) -> str:
+    spaced = word.replace("_", " ")
+    fitting = [ours for ours, said in _LIKELY_VALUES.items() if re.search(rf"\b({said})\b", spaced)]
+    return fitting[0] if len(fitting) == 1 else _ANY
+
+
+def _holds_choices(cells: Column) -> bool:
+    words = set(answer_words(cells.astype("str")).cat.categories) - {""}
+    is_short = all(len(word) < 30 for word in words)
+    return bool(words) and is_short and {*map(_likely_value, words)} <= {*OUTCOMES}
+
+
+def _is_wide(file: Mapped) -> bool:
+    """Whether several columns hold choices, as in a survey tool's export."""
+    return sum(_holds_choices(file.table[name].tail(20)) for name in file.spare) > 2

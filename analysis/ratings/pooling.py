@@ -1,0 +1,191 @@
+"""Pool sources: settle who is who, and refuse answers that would count twice."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations
+from pathlib import Path
+from typing import Literal, get_args
+
+import numpy as np
+import pandas as pd
+
+from delvelab.analysis.ratings.cells import codes_of, combined, varies
+from delvelab.analysis.ratings.columns import FOUND, POOLED
+from delvelab.analysis.ratings.layouts import listed_columns
+from delvelab.analysis.ratings.sources import Source
+from delvelab.analysis.ratings.tidy import as_ratings
+from delvelab.analysis.ratings.typed import Ratings
+from delvelab.cli.console import quoted
+from delvelab.display.numbers import listed
+from delvelab.errors import UserError
+from delvelab.study.roles import MODEL
+from delvelab.tables import read_table
+
+Raters = Literal["different", "by-file", "unknown"]
+"""Who rated pooled files: other people in each; one rater for each that names none; or unknown."""
+
+
+def pool(
+    sources: Sequence[Source], raters: Raters | None = None, ids: Sequence[Path] = ()
+) -> tuple[Ratings, pd.DataFrame | None]:
+    """Return the sources as one set of ratings, and what their exports say about the raters.
+
+    Each export numbers its own participants, so their ids gain its name, unless the id files in
+    `ids` show that an earlier export has that person too. In other tables one id is one person.
+    """
+    if raters is not None and raters not in get_args(Raters):
+        raise UserError(f"raters is {listed(get_args(Raters))}, not {raters!r}.")
+    names = [source.name for source in sources]
+    if len(set(names)) < len(names):
+        names = [f"{name} {place}" for place, name in enumerate(names, 1)]
+    sources = [replace(source, name=name) for source, name in zip(sources, names, strict=True)]
+    is_designed = all(source.is_export for source in sources)
+    if len(sources) == 1:
+        if ids:
+            raise UserError("--ids matches the people of several exports, and there is one.")
+        return as_ratings([sources[0].trials], names, is_designed=is_designed), sources[
+            0
+        ].participants
+    _check_alike(sources)
+    for earlier, later in combinations(sources, 2):
+        _check_no_repeats(earlier, later)
+    _check_raters(sources, raters, ids)
+
+    tables, people = [], []
+    has_texts = any("text_a" in source.trials for source in sources)
+    for source, renamed in zip(sources, _pseudonyms(sources, raters, ids), strict=True):
+        trials = source.trials
+        if "participant" in trials:
+            trials = trials.assign(participant=trials["participant"].astype("str").map(renamed))
+        elif raters == "by-file":
+            trials = trials.assign(participant=source.name)
+        if has_texts and FOUND not in trials:
+            trials = trials.assign(**{FOUND: "text_a" in trials})
+        tables.append(trials)
+        if (known := source.participants) is not None:
+            people.append(known.assign(participant=renamed[known["participant"]].to_numpy()))
+    ratings = as_ratings(tables, names, is_designed=is_designed)
+    if not ratings.knows_raters and raters is None:
+        _check_no_common_items(ratings, sources)
+    everyone = (
+        pd.concat(people, ignore_index=True).drop_duplicates("participant") if people else None
+    )
+    return ratings, everyone
+
+
+def _check_alike(sources: Sequence[Source]) -> None:
+    for column in ("system_a", "criterion", "arm", "strength"):
+        if len({column in source.trials for source in sources}) > 1:
+            raise UserError(f"These ratings cannot be pooled: only some of them have {column}.")
+    by_model = [s for s in sources if "run" in s.trials and (s.trials["run"] == MODEL).all()]
+    if 0 < len(by_model) < len(sources):
+        raise UserError(
+            f"{listed([source.name for source in by_model])} holds a model's ratings, which cannot "
+            f"be pooled with people's. To compare the two, give it as: {_as_judges(by_model)}"
+        )
+    plans = {(s.settings.exclusions, s.settings.baseline) for s in sources if s.settings}
+    if len(plans) > 1:
+        raise UserError(
+            "These exports cannot be pooled: their study.toml files differ under [exclusions] or "
+            "in the baseline. Make them agree in the exports."
+        )
+
+
+def _check_no_repeats(earlier: Source, later: Source) -> None:
+    """Refuse a copy of a file, however it was sorted or saved, and a file that holds another."""
+    one, other = sorted([earlier.trials, later.trials], key=len)
+    shared = [name for name in one if name in other and name != FOUND]
+    both = pd.concat([one[shared], other[shared]], ignore_index=True)
+    codes = {name: pd.factorize(both[name].astype("str"))[0] for name in shared}
+    rows = np.split(combined(*codes.values()), [len(one)])
+    counts = [np.bincount(own, minlength=len(both)) for own in rows]
+    is_within = bool((counts[0] <= counts[1]).all())
+    # Bare votes look alike, so a few of them lie within many others by chance.
+    is_told_apart = counts[1].max() == 1 or {"participant", "item"} <= set(shared)
+    is_copy = is_within and (is_told_apart or len(one) == len(other))
+    is_copy |= np.array_equal(rows[0], rows[1][: len(one)])
+    if (timed := {"participant", "item", "position", "rt_ms"}) <= set(shared):
+        is_known = both["rt_ms"].notna().to_numpy()
+        answers = np.where(is_known, combined(*(codes[name] for name in timed)), -1)
+        is_copy |= varies((np.arange(len(both)) >= len(one)).astype(np.intp), answers).any()
+    if is_copy:
+        raise UserError(
+            f"{earlier.name} and {later.name} hold the same answers, which would count twice. "
+            "Of two copies or exports, give only the later."
+        )
+
+
+def _check_raters(sources: Sequence[Source], raters: Raters | None, ids: Sequence[Path]) -> None:
+    unnamed = [source for source in sources if "participant" not in source.trials]
+    if 0 < len(unnamed) < len(sources) and raters != "by-file":
+        raise UserError(
+            f"{unnamed[0].name} does not say who rated, and the others do. "
+            f"{listed_columns(unnamed[0].header)}\n"
+            "If one of them names the rater, add: --column participant=COLUMN\n"
+            "If it is all one person's, add: --raters by-file\n"
+            "To take every rater as unknown, add: --column participant=\n"
+            f"If it is a model's, give it as: {_as_judges(unnamed)}"
+        )
+    by_link = [
+        source.name
+        for source in sources
+        if source.settings and source.settings.recruitment == "link" and "run" not in source.trials
+    ]
+    if by_link[1:] and not ids and raters != "different":
+        raise UserError(
+            f"The people in {listed(by_link)} came by link, so some may be in several of them. "
+            "Counting one person as two would make the intervals too narrow.\n"
+            "To match them, write each study's id file with `delvelab export --prolific-ids FILE`, "
+            f"and add, in the order of the exports: {' '.join('--ids FILE' for _ in by_link)}\n"
+            "If nobody took part twice, add: --raters different"
+        )
+
+
+def _check_no_common_items(ratings: Ratings, sources: Sequence[Source]) -> None:
+    if varies(codes_of(ratings.table, POOLED), within=ratings.items).any():
+        raise UserError(
+            f"{ratings.name}: these files rate the same pairs, and do not say who rated. "
+            f"{listed_columns(sources[-1].header)}\n"
+            "If each is one person's, add: --raters by-file\n"
+            "If each holds many people's, add: --raters unknown\n"
+            f"If one is a model's, give it as: {_as_judges(sources[-1:])}"
+        )
+
+
+def _as_judges(sources: Sequence[Source]) -> str:
+    return " ".join(f"--judge {quoted(s.files[0] if s.files else s.name)}" for s in sources)
+
+
+def _pseudonyms(
+    sources: Sequence[Source], raters: Raters | None, ids: Sequence[Path]
+) -> list["pd.Series[str]"]:
+    """For each source, the pooled name of each of its participants."""
+    exports = [source.name for source in sources if source.settings]
+    if ids and len(ids) != len(exports):
+        raise UserError(f"Give one --ids for each export, in their order: {', '.join(exports)}.")
+    id_files, first_names = dict(zip(exports, ids, strict=False)), dict[str, str]()
+    renamed = []
+    for source in sources:
+        rated = (
+            list(source.trials["participant"].unique()) if "participant" in source.trials else []
+        )
+        others = [] if source.participants is None else source.participants["participant"].tolist()
+        prefix = f"{source.name}/" if source.settings or raters == "different" else ""
+        names = {name: prefix + name for name in (*rated, *others)}
+        if source.name in id_files:
+            known = _recruiters_ids(id_files[source.name], source, set(names))
+            names = {n: first_names.setdefault(known[n], own) for n, own in names.items()}
+        renamed.append(pd.Series(names, dtype="str"))
+    return renamed
+
+
+def _recruiters_ids(path: Path, source: Source, participants: set[str]) -> dict[str, str]:
+    table = read_table(path, ["participant", "prolific_pid"])
+    known = dict(zip(table["participant"], table["prolific_pid"], strict=True))
+    if known.keys() != participants:
+        odd = min(known.keys() ^ participants)
+        raise UserError(
+            f"{path} was not written with the export {source.name}: only one of them has {odd}. "
+            "Give the id files in the order of their exports."
+        )
+    return known

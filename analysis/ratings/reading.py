@@ -1,0 +1,165 @@
+"""The one way in: from exports, files or DataFrames to `Ratings`."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from delvelab.analysis.ratings.columns import SYSTEMS
+from delvelab.analysis.ratings.layouts import Layout, Names, find_column
+from delvelab.analysis.ratings.pooling import Raters, pool
+from delvelab.analysis.ratings.sources import Origin, Reader, Source
+from delvelab.analysis.ratings.texts import TextFiles
+from delvelab.analysis.ratings.typed import Ratings
+from delvelab.display.numbers import counted, listed
+from delvelab.errors import UserError
+from delvelab.study.outputs import missing_outputs
+from delvelab.study.settings import StudySettings
+
+Paths = Path | str | Sequence[Path | str]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`ratings`, the `sources` that they came from, and what those say about the `participants`."""
+
+    ratings: Ratings
+    sources: Sequence[Source]
+    participants: pd.DataFrame | None
+    texts: TextFiles
+    ids: Sequence[Path] = ()
+
+    @property
+    def settings(self) -> StudySettings | None:
+        """Those of the first export."""
+        return next((source.settings for source in self.sources if source.settings), None)
+
+    @property
+    def preregistration(self) -> bytes:
+        return next(filter(None, (source.preregistration for source in self.sources)), b"")
+
+    @property
+    def files(self) -> list[Path]:
+        own = [file for source in self.sources for file in source.files]
+        return [*own, *self.texts.paths, *self.ids]
+
+    def recorded(self, name: str) -> list[Any]:
+        """Return what each export's record has under this name."""
+        return [source.recorded[name] for source in self.sources if name in source.recorded]
+
+    @cached_property
+    def missing_outputs(self) -> dict[str, tuple[int, int]]:
+        """Where it is known: for how many prompts, of how many, a system has no text."""
+        if self.texts.paths and self.ratings.has_systems:
+            return missing_outputs(self.texts.outputs.texts)
+        found = self.recorded("missing_outputs")
+        return {system: (n, of) for each in found for system, (n, of) in each.items()}
+
+    @property
+    def understood(self) -> str:
+        """Say what was read, with one row as a sentence, so that a misreading shows."""
+        if not len(ratings := self.ratings.rated):
+            return f"Read {counted(len(self.ratings), 'check trial')}, and no ratings."
+        raters = ratings.rater_count
+        things = [counted(ratings.set_count, ratings.set_noun)]
+        if ratings.has_systems:
+            things.append(counted(len(set(ratings.systems[2]) - {""}), "system"))
+        elif (count := len(ratings.conditions[1])) > 1:
+            things.append(counted(count, "condition"))
+        who = "unknown raters" if raters is None else counted(raters, "rater")
+        said = f"Read {counted(len(ratings), 'rating')} by {who}, of {listed(things)}."
+        return f"{said} {_example(self.sources[0])}" if self.sources else said
+
+
+def read_ratings(
+    source: Origin | Sequence[Origin],
+    *,
+    columns: Names | None = None,
+    values: Names | None = None,
+    texts: Paths = (),
+    raters: Raters | None = None,
+    ids: Paths = (),
+) -> Ratings:
+    """Read and check ratings once, for any number of estimates. The arguments are `analyze`'s.
+
+    Where a table can be read in two ways, this raises a `UserError` that offers both.
+    """
+    layout = Layout(columns or {}, values or {})
+    return read(source, Reader(layout), texts=texts, raters=raters, ids=ids).ratings
+
+
+def read(
+    source: Origin | Ratings | Sequence[Origin],
+    reader: Reader,
+    *,
+    texts: Paths | TextFiles = (),
+    raters: Raters | None = None,
+    ids: Paths = (),
+) -> Reading:
+    """Read sources, find the texts of those that have none, and pool them."""
+    files = texts if isinstance(texts, TextFiles) else TextFiles([*map(Path, several(texts))])
+    if isinstance(source, Ratings):
+        if files.paths and not source.has_texts:
+            raise UserError("These ratings have been read already. Give read_ratings the texts.")
+        return Reading(source, [], None, files)
+    if not (origins := several(source)):
+        raise UserError("Name at least one export or file of ratings.")
+    reader = replace(reader, strict=reader.strict and len(origins) == 1)
+    sources = [reader.read(origin) for origin in origins]
+    for names in reader.layout.names.values() if origins[1:] else ():
+        for name in filter(None, names):
+            if not any(find_column(source.header, [name]) for source in sources):
+                raise UserError(f"None of these files has a column named {name}.")
+    for place, each in enumerate(sources):
+        if files.paths and "text_a" not in each.trials:
+            sources[place] = replace(each, trials=files.joined(each.trials))
+    id_files = [Path(path) for path in several(ids)]
+    ratings, participants = pool(sources, raters, id_files)
+    settings = sources[0].settings
+    if settings and "choice_a_left" in ratings.table:
+        ratings = replace(ratings, questions=tuple(c.question for c in settings.criteria))
+    return Reading(ratings, sources, participants, files, id_files)
+
+
+def for_estimate(
+    source: Origin | Ratings,
+    controls: Collection[str] = (),
+    columns: Names | None = None,
+    values: Names | None = None,
+) -> Ratings:
+    """Return the critical and distractor ratings of a source, which must answer one question."""
+    layout = Layout(columns or {}, values or {}, controls)
+    ratings = read(source, Reader(layout)).ratings.rated
+    if not len(ratings):
+        raise UserError("There are no ratings to analyse.")
+    if ratings.criteria()[1:]:
+        raise UserError("These ratings answer several questions. Select the rows of one criterion.")
+    return ratings
+
+
+def several(given: object) -> list[Any]:
+    """Return an argument that may be one thing or a list of them as a list."""
+    return list(given) if isinstance(given, list | tuple) else [given]
+
+
+def _example(source: Source) -> str:
+    trials = source.trials
+    # A critical rating that is no tie shows the most.
+    place = int((2 * trials["critical"] + (trials["y"] != 0.5)).to_numpy().argmax())
+    row = {name: _short(str(cell)) for name, cell in trials.iloc[place].items()}
+    a, b = (row.get(name) or f"text {name[-1]}" for name in SYSTEMS)
+    said = {"a": f"preferred {a} to {b}", "b": f"preferred {b} to {a}"}
+    about = {"item_set": "prompt" if "system_a" in row else "item set", "prompt": "prompt"}
+    about = about | {"item": "item"} if "system_a" in row else {"item": "item"} | about
+    where = next((f" on the {noun} “{row[n]}”" for n, noun in about.items() if row.get(n)), "")
+    who = f"the rater “{row['participant']}”" if "participant" in row else "someone"
+    verdict = said.get(row["choice"], f"called {a} and {b} a tie")
+    return f"In row {trials.index[place]} of {source.name}, {who} {verdict}{where}."
+
+
+def _short(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= 60 else f"{text[:59]}…"

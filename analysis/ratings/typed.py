@@ -1,0 +1,241 @@
+"""Ratings that have been checked, and know their design, their clusters and their texts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from delvelab.analysis.ratings.cells import as_labels, codes_of, varies, with_shared_labels
+from delvelab.analysis.ratings.choices import condition_order
+from delvelab.analysis.ratings.columns import FOUND, SYSTEMS, TEXTS
+from delvelab.stats.arrays import Codes, Flags, Floats
+from delvelab.study.roles import DISTRACTOR, MODEL, RATED
+from delvelab.words.ordering import natural_key
+
+# What `frame` has under `participant` where the raters are not known.
+UNKNOWN = "(unknown)"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ratings:
+    """Answered trials, as `read_ratings` returns them and every estimator takes them.
+
+    `design` is "systems" where each text has a system, and otherwise "conditions". `frame` is the
+    table. `raters`, `items` and `sets` number who rated, what was rated and its prompt.
+    """
+
+    # Every table has item, role, condition, choice, critical, y and rating, and those others of
+    # our columns that hold something. Labels are categorical, and each pair, such as system_a and
+    # system_b, shares its categories. One name under item or item_set is one thing.
+    table: pd.DataFrame
+    name: str
+    design: Literal["conditions", "systems"]
+    # Whether text a is one kind of text throughout, and not just a place in a pair.
+    has_kinds: bool
+    # Whether `item` holds the user's ids. Otherwise it only numbers the items.
+    has_item_ids: bool
+    # What a model was asked, where that is known.
+    questions: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __repr__(self) -> str:
+        return f"<Ratings of {self.design}: {len(self):,} from {self.name}>"
+
+    def take(self, rows: "Flags | pd.Series[bool]") -> Self:
+        """Return the marked rows, without the categories that only other rows used."""
+        if np.all(rows):
+            return self
+        table = self.table[np.asarray(rows)]
+        labels = set(table.select_dtypes("category"))
+        pairs = [pair for pair in (SYSTEMS, TEXTS) if labels.issuperset(pair)]
+        for pair in pairs:
+            table[pair[0]], table[pair[1]] = with_shared_labels([table[name] for name in pair])
+        for name in labels.difference(*pairs):
+            table[name] = table[name].cat.remove_unused_categories()
+        return replace(self, table=table)
+
+    @cached_property
+    def rated(self) -> Self:
+        """The answers to critical items and distractors, without the checks."""
+        return self.take(self.table["role"].isin(RATED))
+
+    @cached_property
+    def critical(self) -> Self:
+        return self.take(self.table["critical"] == 1)
+
+    @cached_property
+    def matches(self) -> Self:
+        """The critical ratings of two different systems."""
+        a, b = (self.table[name].cat.codes for name in SYSTEMS)
+        return self.take((self.table["critical"] == 1) & (a != b))
+
+    def criteria(self, planned: Sequence[str] = ()) -> list[str]:
+        """Return the criteria that were answered: the `planned` ones, then the rest by name."""
+        found = list(self.table["criterion"].cat.categories) if "criterion" in self.table else []
+        ordered = dict.fromkeys([*planned, *sorted(found, key=natural_key)])
+        return [name for name in ordered if name in found]
+
+    def of_criterion(self, name: str) -> Self:
+        """Return the answers to one criterion. Ratings that name none answer them all."""
+        return self.take(self.table["criterion"] == name) if "criterion" in self.table else self
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        """The ratings as a plain table, as models of your own take them."""
+        table = self.table
+        words = {name: "str" for name in ("choice", "left", "run") if name in table}
+        whole = {} if table["rating"].isna().any() else {"rating": "int"}
+        table = table.astype(words | whole)
+        if not self.knows_raters:
+            table["participant"] = as_labels(pd.Series(UNKNOWN, table.index))
+        return table
+
+    @cached_property
+    def y(self) -> Floats:
+        """Each answer as a share of a vote for text b."""
+        return self.table["y"].to_numpy()
+
+    @property
+    def for_left(self) -> Floats:
+        """Each answer as a share of a vote for the left text, where `left` is known."""
+        return np.where(self.table["left"] == "a", 1 - self.y, self.y)
+
+    @property
+    def knows_raters(self) -> bool:
+        return "participant" in self.table
+
+    @cached_property
+    def raters(self) -> Codes | None:
+        return self._codes("participant") if self.knows_raters else None
+
+    @cached_property
+    def items(self) -> Codes:
+        return self._codes("item")
+
+    @property
+    def has_sets(self) -> bool:
+        return "item_set" in self.table
+
+    @cached_property
+    def sets(self) -> Codes:
+        """The item sets or prompts. Where there are none, each item is a set of its own."""
+        return self._codes("item_set") if self.has_sets else self.items
+
+    @property
+    def rater_count(self) -> int | None:
+        return None if self.raters is None else int(self.raters.max(initial=-1)) + 1
+
+    @property
+    def set_count(self) -> int:
+        return int(self.sets.max(initial=-1)) + 1
+
+    @property
+    def set_noun(self) -> str:
+        """What a reader would call one of `sets`."""
+        return "item" if not self.has_sets else "prompt" if self.has_systems else "item set"
+
+    @property
+    def has_systems(self) -> bool:
+        return self.design == "systems"
+
+    @property
+    def by_condition(self) -> bool:
+        """Whether the share of text a in each condition is worth estimating."""
+        return self.has_kinds and (not self.has_systems or len(self.conditions[1]) > 1)
+
+    @cached_property
+    def conditions(self) -> tuple[Codes, list[str]]:
+        """Each rating's condition as a code, and their names in order, distractors last."""
+        column = self.table["condition"].cat
+        names = sorted(column.categories, key=lambda n: (n == DISTRACTOR, condition_order(n)))
+        return pd.Index(names).get_indexer(column.categories)[column.codes], names
+
+    @cached_property
+    def systems(self) -> tuple[Codes, Codes, list[str]]:
+        """The systems of text a and of text b as codes, and their names in order."""
+        found = self.table["system_a"].cat.categories
+        number = np.argsort(found.argsort())
+        a, b = (number[self.table[name].cat.codes] for name in SYSTEMS)
+        return a, b, sorted(found)
+
+    @property
+    def has_texts(self) -> bool:
+        return "text_a" in self.table
+
+    @property
+    def lacks_texts(self) -> Flags:
+        """Mark the ratings whose texts were looked for and not found."""
+        return (
+            ~self.table[FOUND].to_numpy(bool) if FOUND in self.table else np.zeros(len(self), bool)
+        )
+
+    @property
+    def texts(self) -> tuple[Codes, Codes, list[str]]:
+        """Text a and text b as codes, and the distinct texts."""
+        a, b = (self.table[name].cat.codes.to_numpy(np.intp) for name in TEXTS)
+        return a, b, self.table["text_a"].cat.categories.tolist()
+
+    @property
+    def has_ties(self) -> bool:
+        return bool((self.y == 0.5).any())
+
+    @property
+    def is_by_model(self) -> bool:
+        return "run" in self.table and bool((self.table["run"] == MODEL).all())
+
+    @cached_property
+    def turned(self) -> Flags:
+        """Mark the ratings to turn over, so that all answers to an item have the same text as a."""
+        a, b = (codes_of(self.table, name) for name in (SYSTEMS if self.has_systems else TEXTS))
+        return a > b
+
+    @cached_property
+    def in_both_orders(self) -> Flags:
+        """Mark the ratings of the items that were recorded in both orders."""
+        return varies(self.turned.astype(np.intp), within=self.items)
+
+    def _codes(self, name: str) -> Codes:
+        column: pd.Series[Any] = self.table[name]
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            return column.cat.codes.to_numpy(np.intp)
+        numbers = column.to_numpy(np.intp)
+        return np.arange(len(self)) if (np.diff(numbers) > 0).all() else pd.factorize(numbers)[0]
+
+
+@dataclass(frozen=True)
+class Votes:
+    """How many ratings chose text a, chose text b and were ties."""
+
+    a: int
+    b: int
+    ties: int
+
+    @classmethod
+    def of(cls, y: Floats) -> "Votes":
+        return cls(*(int((y == value).sum()) for value in (0, 1, 0.5)))
+
+    @property
+    def total(self) -> int:
+        return self.a + self.b + self.ties
+
+    @property
+    def unanimous(self) -> str | None:
+        """The answer that every rating gave, if they all gave one: a, b or tie."""
+        counts = {"a": self.a, "b": self.b, "tie": self.ties}
+        return next((answer for answer, count in counts.items() if count == self.total), None)
+
+
+def choice_counts(ratings: Ratings, by: list[str]) -> pd.DataFrame:
+    """Count each group's choices, and give the shares of a and b, in which a tie counts half."""
+    y = ratings.table["y"]
+    choices = pd.DataFrame({"ratings": 1, "chose_a": y == 0, "chose_b": y == 1, "ties": y == 0.5})
+    counts = choices.groupby([ratings.table[name] for name in by], observed=True).sum()
+    for text in "ab":
+        counts[f"share_{text}"] = (counts[f"chose_{text}"] + counts["ties"] / 2) / counts["ratings"]
+    counts = counts.reset_index().astype(dict.fromkeys(by, "str"))
+    return counts.sort_values(by, key=lambda names: names.map(natural_key), ignore_index=True)

@@ -1,0 +1,312 @@
+"""The result in each group, and whether the groups differ: arms, and the columns of `--by`."""
+
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from delvelab.analysis.preference.clustered import JointTest
+from delvelab.analysis.preference.conditions import MAX_COMPARED
+from delvelab.analysis.preference.groups import MAX_SCORES, compare_rankings, compare_shares
+from delvelab.analysis.ratings.grouping import MAX_GROUPS, MIN_CLUSTERS, Grouping, group_by
+from delvelab.analysis.ratings.typed import Votes
+from delvelab.analysis.sections.base import (
+    FOR_TEXT_A,
+    TEST_HEADERS,
+    Block,
+    Data,
+    Plot,
+    Section,
+    Text,
+    cells_for_a,
+    records,
+)
+from delvelab.analysis.sections.figures import scores_figure
+from delvelab.analysis.sections.shares_figure import shares_figure
+from delvelab.analysis.verdicts.base import NoResult, Verdict
+from delvelab.analysis.verdicts.groups import RankingsVerdict, SharesVerdict
+from delvelab.display.numbers import counted, decimal, listed, p_cell, percent, span, two_places
+from delvelab.display.tables import Table
+
+ORDER = 40
+# A figure of rankings has a colour for each of so many groups, and so many rows.
+MAX_SERIES, MAX_DRAWN_SCORES = 6, 60
+
+
+@dataclass(frozen=True)
+class _Breakdown:
+    """What one column adds. `found` holds its tests and tables by their names in results.json."""
+
+    verdict: Verdict
+    blocks: list[Block] = field(default_factory=list)
+    terminal: list[Block] = field(default_factory=list)
+    found: dict[str, Any] = field(default_factory=lambda: {"p": None, "groups": []})
+    methods: str = ""
+
+
+def applies(data: Data) -> bool:
+    return bool(_columns(data))
+
+
+def build(data: Data) -> Section:
+    columns = _columns(data)
+    parts = {name: _breakdown(data, name, place) for place, name in enumerate(columns, 1)}
+    blocks: list[Block] = []
+    for name, part in parts.items():
+        blocks += [Text(f"By {name}", "heading")] if columns[1:] else []
+        blocks += part.blocks or [str(part.verdict)]
+    values: dict[str, Any] = {"by": {name: part.found for name, part in parts.items()}}
+    if "arm" in parts and parts["arm"].blocks:
+        values["arms"] = _as_arms(parts["arm"].found, data.ratings.by_condition)
+    # A preregistered difference between the only two arms is this very test.
+    predicted = data.plan.predicted if data.plan and data.ratings.by_condition else None
+    is_said = bool(predicted and predicted[0] == "arms") and "arms" in values
+    is_said = is_said and len(parts["arm"].found["groups"]) == 2 and not _interacts(parts["arm"])
+    return Section(
+        "Arms" if columns == ["arm"] else "Groups",
+        blocks,
+        terminal=[block for part in parts.values() for block in part.terminal],
+        json=_plain(values),
+        values=values,
+        verdicts=[part.verdict for name, part in parts.items() if not (is_said and name == "arm")],
+        methods=" ".join(part.methods for part in parts.values() if part.methods),
+    )
+
+
+def _interacts(part: _Breakdown) -> bool:
+    return len(part.verdict.sentences()) > 1
+
+
+def _columns(data: Data) -> list[str]:
+    table = data.ratings.critical.table
+    has_arms = (
+        "arm" in table
+        and table["arm"].nunique() > 1
+        and (data.ratings.by_condition or data.ratings.has_systems)
+    )
+    return list(dict.fromkeys([*(["arm"] if has_arms else []), *data.options.by]))
+
+
+def _breakdown(data: Data, column: str, place: int) -> _Breakdown:
+    ratings, name = data.ratings, "arms" if column == "arm" else f"by-{place}"
+    if not (ratings.by_condition or ratings.has_systems) or not len(ratings.critical):
+        return _Breakdown(NoResult(f"There is no share or ranking to break down by {column}."))
+    if ratings.by_condition:
+        grouping = group_by(ratings.critical, column)
+    else:
+        most = min(MAX_GROUPS, MAX_SCORES // len(ratings.matches.systems[2]))
+        grouping = group_by(ratings.matches, column, most)
+    left_out = _left_out(grouping)
+    if len(grouping.names) < 2:
+        reason = f"There is no breakdown by {column}: it has fewer than two groups to compare."
+        return _Breakdown(NoResult(f"{reason} {left_out}".strip()))
+    part = (_shares if ratings.by_condition else _rankings)(data, grouping, name)
+    counts = {name: getattr(grouping, name) for name in ("blank", "too_small", "too_many")}
+    note = [Text(left_out, "note")] if left_out else []
+    return replace(
+        part,
+        blocks=[*part.blocks, *note],
+        terminal=[*part.terminal, *note],
+        found=part.found | {"left_out": counts},
+    )
+
+
+def _left_out(grouping: Grouping) -> str:
+    reasons = {
+        f"{counted(grouping.blank, 'rating')} with no {grouping.column}": grouping.blank,
+        f"{counted(grouping.too_small, 'group')} with fewer than {MIN_CLUSTERS} raters or "
+        f"{grouping.ratings.set_noun}s": grouping.too_small,
+        f"the smallest {counted(grouping.too_many, 'group')}": grouping.too_many,
+    }
+    said = listed([reason for reason, count in reasons.items() if count])
+    return f"Left out: {said}." if said else ""
+
+
+def _shares(data: Data, grouping: Grouping, name: str) -> _Breakdown:
+    found = compare_shares(grouping, data.options.controls)
+    ratings, cells, column = grouping.ratings, found.cells, grouping.column
+    levels = ratings.conditions[1]
+
+    def row(own: list[int]) -> dict[str, Any]:
+        rows = ratings.take(np.isin(cells.codes, own))
+        votes, share = Votes.of(rows.y), found.fit.share(own)
+        observed = np.mean([1 - ratings.y[cells.codes == cell].mean() for cell in own])
+        counts = {"participants": rows.rater_count, "ratings": len(rows)}
+        counts |= {"chose_a": votes.a, "chose_b": votes.b, "ties": votes.ties}
+        return counts | {
+            "share_a": observed,
+            "estimate": share.value,
+            "low": share.low,
+            "high": share.high,
+        }
+
+    compared = {group: [*cells.compared(at)] for at, group in enumerate(grouping.names)}
+    groups = pd.DataFrame([{"group": group, **row(own)} for group, own in compared.items()])
+    each = pd.DataFrame(
+        {"group": grouping.names[at], "condition": levels[level], **row([at * len(levels) + level])}
+        for at, level in np.argwhere(cells.is_rated)
+    )
+    comparisons = found.comparisons(MAX_COMPARED)
+    title, held = column.capitalize(), f", at {data.held}" if data.held else ""
+    overall = _shares_table(
+        data, name, f"Choices on critical items by {column}{held}", {title: "group"}, groups
+    )
+    tests = _tests_table(
+        name, column, {title: found.difference, f"{title} by condition": found.interaction}
+    )
+    rows = [[t.group, t.against, *cells_for_a(t), p_cell(t.p_holm)] for t in records(comparisons)]
+    headers = [title, "Against", *TEST_HEADERS, "p (Holm)"]
+    pairs = Table(
+        f"{name}-comparisons",
+        f"Differences by {column} {FOR_TEXT_A}",
+        headers,
+        rows,
+        2,
+        len(rows) > 10,
+    )
+    draw = partial(shares_figure, groups.set_index("group"), "group", bool(held))
+    caption = f"Shares with 95% intervals{held}{'; strokes are as observed' if held else ''}."
+    blocks: list[Block] = [
+        Plot(name, f"Choices by {column}", caption, draw, data.described),
+        overall,
+    ]
+    blocks += [tests, pairs]
+    basis = "the conditions that all of them have" if cells.shared.any() else "its own conditions"
+    if levels[1:]:
+        labels = {title: "group", "Condition": "condition"}
+        blocks.insert(0, f"A group's share is the mean of {basis}.")
+        blocks.append(
+            _shares_table(
+                data, f"{name}-conditions", f"Choices by {column} and condition{held}", labels, each
+            )
+        )
+    shared = [level for level, is_shared in zip(levels, cells.shared, strict=True) if is_shared]
+    verdict = SharesVerdict(
+        column,
+        {group: found.fit.share(own) for group, own in compared.items()},
+        found.difference.p,
+        found.interaction.p if found.interaction else None,
+        shared if len(shared) < len(levels) else [],
+        data.held,
+    )
+    return _Breakdown(
+        verdict,
+        blocks,
+        [overall, tests],
+        {"p": found.difference.p, "groups": groups, "difference": found.difference}
+        | {"interaction": found.interaction, "comparisons": comparisons, "conditions": each},
+        f"Groups by {column} were "
+        f"compared{f', each on the mean of {basis},' if levels[1:] else ''} "
+        "by an F test with the same clustered variance"
+        f"{', and so was their interaction with condition' if found.interaction else ''}.",
+    )
+
+
+def _shares_table(
+    data: Data, name: str, caption: str, labels: dict[str, str], shares: pd.DataFrame
+) -> Table:
+    counts = {"Raters": "participants"} if data.ratings.knows_raters else {}
+    counts |= {"Ratings": "ratings", "Chose a": "chose_a"}
+    counts |= {"Ties": "ties"} if data.ratings.has_ties else {}
+    values = (
+        {"Observed": "share_a", "Estimated": "estimate"} if data.held else {"Share of a": "share_a"}
+    )
+    rows = [
+        [
+            *(row[key] for key in labels.values()),
+            *(f"{row[key]:,}" for key in counts.values()),
+            *(percent(row[key]) for key in values.values()),
+            span(row["low"], row["high"], percent),
+        ]
+        for row in shares.to_dict("records")
+    ]
+    headers = [*labels, *counts, *values, "95% CI"]
+    return Table(name, caption, headers, rows, len(labels), folded=len(rows) > MAX_GROUPS)
+
+
+def _rankings(data: Data, grouping: Grouping, name: str) -> _Breakdown:
+    found = compare_rankings(grouping, data.options.controls)
+    column, held = grouping.column, f", at {data.held}" if data.held else ""
+    tables = {group: r.table for group, r in zip(grouping.names, found.rankings, strict=True)}
+    groups = [
+        {"group": group, "participants": (own := grouping.of(at)).rater_count, "ratings": len(own)}
+        | {"ranking": table}
+        for at, (group, table) in enumerate(tables.items())
+    ]
+    rows = [
+        [
+            group,
+            s.system,
+            decimal(s.score),
+            span(s.low, s.high, two_places),
+            percent(s.win_rate),
+            f"{s.ratings:,}",
+        ]
+        for group, table in tables.items()
+        for s in records(table)
+    ]
+    headers = [column.capitalize(), "system", "score", "95% CI", "win rate", "ratings"]
+    scores = Table(
+        name, f"Scores by {column}{held}, best first", headers, rows, 2, len(rows) > MAX_GROUPS
+    )
+    tests = _tests_table(name, column, {f"{column.capitalize()} by system": found.difference})
+    largest = sorted(tables, key=lambda group: -tables[group]["ratings"].sum())[:MAX_SERIES]
+    drawn = {group: table for group, table in tables.items() if group in largest}
+    systems = (
+        pd.concat(drawn.values()).groupby("system")["score"].mean().sort_values(ascending=False)
+    )
+    shown = pd.DataFrame({"system": systems.index[: MAX_DRAWN_SCORES // len(drawn)]})
+    series = {
+        group: shown.merge(table.drop(columns="group"), how="left")
+        for group, table in drawn.items()
+    }
+    cut = [f"the {len(drawn)} largest groups"] if len(drawn) < len(tables) else []
+    cut += [f"the first {len(shown)} systems"] if len(shown) < len(systems) else []
+    caption = (
+        f"Each group's own scores with 95% intervals{held}{f', for {listed(cut)}' if cut else ''}."
+    )
+    leaders = {group: str(table["system"].iloc[0]) for group, table in tables.items()}
+    return _Breakdown(
+        RankingsVerdict(column, leaders, found.difference.p),
+        [
+            Plot(name, f"Ranking by {column}", caption, partial(scores_figure, series=series)),
+            scores,
+            tests,
+        ],
+        [tests] if scores.folded else [scores, tests],
+        {"p": found.difference.p, "groups": groups, "difference": found.difference},
+        f"Whether scores differed by {column} was tested by an F test, clustered alike.",
+    )
+
+
+def _tests_table(name: str, column: str, tests: dict[str, JointTest | None]) -> Table:
+    rows = [
+        [effect, decimal(t.statistic, 2), f"{decimal(t.df1, 1)}, {decimal(t.df2, 1)}", p_cell(t.p)]
+        for effect, t in tests.items()
+        if t
+    ]
+    return Table(
+        f"{name}-tests", f"Tests of the groups by {column}", ["Effect", "F", "df", "p"], rows
+    )
+
+
+def _as_arms(found: dict[str, Any], by_condition: bool) -> dict[str, Any]:
+    """The breakdown by arm, in the form that `arms` has in results.json."""
+    if not by_condition:
+        return {"difference": None, "interaction": found["difference"]}
+    tables = {"shares": "groups", "comparisons": "comparisons", "conditions": "conditions"}
+    return {name: found[name] for name in ("difference", "interaction")} | {
+        name: found[key].rename(columns={"group": "arm"}) for name, key in tables.items()
+    }
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, pd.DataFrame):
+        return value.to_dict("records")
+    if isinstance(value, dict):
+        return {name: _plain(part) for name, part in value.items()}
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    return asdict(value) if isinstance(value, JointTest) else value

@@ -1,0 +1,1 @@
+"""What an analysis concludes, as typed results from which the finding is written."""

@@ -1,0 +1,115 @@
+"""What all verdicts have in common."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from delvelab.analysis.estimate import Estimate
+from delvelab.analysis.ratings.typed import Ratings, Votes
+from delvelab.display.numbers import counted
+
+# A claim that nobody planned to test needs stronger evidence, or false ones would add up.
+UNPLANNED_ALPHA = 0.01
+# An interval for a share that is wider than this is explained.
+WIDE = 0.4
+# One place in the pair wins suspiciously often with this share of so many decisive ratings.
+LOPSIDED_SHARE, LOPSIDED_RATINGS = 0.95, 10
+CHECK_THE_DESIGN = "Check the design: how the items were made, and how the answers were coded."
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A conclusion, with all that its sentences say. Shares are of text a, a tie as half."""
+
+    kind: ClassVar[str]
+
+    @property
+    def leads(self) -> bool:
+        """Whether it opens the finding."""
+        return False
+
+    def sentences(self) -> list[str]:
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, self.sentences()))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"kind": self.kind, **asdict(self)}
+
+
+@dataclass(frozen=True)
+class NoResult(Verdict):
+    """There is nothing to conclude, for this `reason`."""
+
+    kind = "no_result"
+    reason: str
+
+    def sentences(self) -> list[str]:
+        return [self.reason]
+
+
+@dataclass(frozen=True)
+class Naming:
+    """What sentences call the raters, and what the texts are, where that is known."""
+
+    raters: str = "Participants"
+    a: str = ""
+    b: str = ""
+
+    def text(self, text: str) -> str:
+        """Name text "a" or "b" with its description, as in "text a (with focal words)"."""
+        described = self.a if text == "a" else self.b
+        return f"text {text} ({described})" if described else f"text {text}"
+
+
+@dataclass(frozen=True)
+class Basis:
+    """What an estimate rests on. `is_uneven` says that a few of its clusters carry it."""
+
+    ratings: int
+    sets: int
+    set_noun: str
+    raters: int | None
+    is_uneven: bool
+
+    @classmethod
+    def of(cls, ratings: Ratings, estimate: Estimate) -> "Basis":
+        sets, raters = ratings.set_count, ratings.rater_count
+        fewest = min(sets, raters if raters and raters > 1 else sets)
+        return cls(len(ratings), sets, ratings.set_noun, raters, estimate.df + 1 < fewest / 3)
+
+    def __str__(self) -> str:
+        by = "" if self.raters is None else f" by {counted(self.raters, 'rater')}"
+        uneven = ", a few of which carry most of the weight" if self.is_uneven else ""
+        return (
+            f"{counted(self.ratings, 'rating')} of {counted(self.sets, self.set_noun)}{by}{uneven}"
+        )
+
+
+@dataclass(frozen=True)
+class Lopsided:
+    """The text in one `place` won nearly all the `decisive` ratings, whichever text it was."""
+
+    place: str
+    won: int
+    decisive: int
+
+    @classmethod
+    def find(cls, ratings: Ratings, *, by_column: bool) -> "Lopsided | None":
+        """Look at the sides of the screen and, if `by_column`, at the columns a and b."""
+        places = {("in the place of a", "in the place of b"): ratings.y} if by_column else {}
+        if "left" in ratings.table and ratings.table["left"].nunique() > 1:
+            known = np.asarray(ratings.table["left"] != "")
+            places["on the right", "on the left"] = ratings.for_left[known]
+        for names, y in places.items():
+            votes = Votes.of(y)
+            won, decisive = max(votes.a, votes.b), votes.a + votes.b
+            if decisive >= LOPSIDED_RATINGS and won >= LOPSIDED_SHARE * decisive:
+                return cls(names[votes.b > votes.a], won, decisive)
+        return None
+
+    def __str__(self) -> str:
+        some = "all" if self.won == self.decisive else f"{self.won:,} of the"
+        return f"The text {self.place} won {some} {self.decisive:,} ratings that were not ties."
