@@ -28,11 +28,6 @@ class Share:
     low: float
     high: float
 
-    # An `Estimate` has these three too.
-    share = property(lambda self: self.value)
-    share_low = property(lambda self: self.low)
-    share_high = property(lambda self: self.high)
-
 
 @dataclass(frozen=True)
 class CellFit:

@@ -102,7 +102,9 @@ def _for_a(both: Both | None) -> Both | None:
 def _share(found: Estimate | Share | Agreement | None) -> str:
     if found is None:
         return ABSENT
-    return f"{percent(found.share)} ({span(found.share_low, found.share_high, percent)})"
+    if not isinstance(found, Share):
+        found = Share(found.share, found.share_low, found.share_high)
+    return f"{percent(found.value)} ({span(found.low, found.high, percent)})"
 
 
 def _agreement(found: Mapping[str, Comparison]) -> Table:
@@ -184,7 +186,7 @@ def _json(name: str, one: Comparison) -> dict[str, Any]:
     def share(found: Share | None) -> dict[str, float] | None:
         if found is None:
             return None
-        return {"share": found.share, "low": found.share_low, "high": found.share_high}
+        return {"share": found.value, "low": found.low, "high": found.high}
 
     effects = ("preference", "length", "position", "people_position")
     return {

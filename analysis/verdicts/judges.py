@@ -43,7 +43,7 @@ class JudgeVerdict(Verdict):
         return cls(
             name,
             found.items,
-            found.agreement.share,
+            found.agreement.value,
             people.share if people and people.items >= MIN_CEILING_ITEMS else None,
             found.ties,
             found.people_ties,

@@ -68,6 +68,16 @@ def test_every_departure_is_listed(cli, planned):
     }
 
 
+def test_a_planned_breakdown_is_checked_and_held_to(cli, study, tmp_path):
+    configure(study, max_participants=12)
+    plan = ["preregister", study, "--out", tmp_path / "plan", "--by"]
+    assert "no such question or column" in cli(*plan, "colour", status=2).output
+    cli(*plan, "gender")
+    assert "--by gender" in (tmp_path / "plan/preregistration.md").read_text("utf-8")
+    assert departures(cli, study, by=["gender"]) == {}
+    assert list(departures(cli, study, by=["english"]).values()) == [("gender", "english")]
+
+
 def test_pooling_with_other_data_is_a_departure(cli, planned, tmp_path):
     waves = [tmp_path / "w1", tmp_path / "w2"]
     for seed, wave in enumerate(waves):
