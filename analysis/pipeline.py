@@ -79,7 +79,8 @@ def analyze(
     judged = [read(judge, judge_reader, texts=reading.texts) for judge in several(judges)]
     settings = settings or reading.settings
     people = _people(reading, participants)
-    groups = [_known_column(name, reading.ratings, people) for name in groups]
+    ours = {theirs: name for name, given in layout.names.items() for theirs in given}
+    groups = [_known_column(name, ours.get(name, ""), reading.ratings, people) for name in groups]
     trials = _with_answers(reading.ratings, people, [*(parsed.columns if parsed else []), *groups])
     runs, notice = _runs(trials)
     given = {"speed_factor": speed_factor, "min_trials": min_trials, "max_fast": max_fast}
@@ -257,13 +258,13 @@ def _people(reading: Reading, given: Origin | None) -> pd.DataFrame:
     return pd.DataFrame({"participant": []}, dtype="str") if known is None else known
 
 
-def _known_column(name: str, trials: Ratings, people: pd.DataFrame) -> str:
+def _known_column(name: str, mapped_to: str, trials: Ratings, people: pd.DataFrame) -> str:
     """Find a column of `--by` among those of the ratings and of the raters, Prolific's included."""
     hidden = {"y", "rating", "critical", "choice", FOUND, *SYSTEMS, *TEXTS}
     known = [str(n) for n in dict.fromkeys([*trials.table, *people]) if n not in hidden]
     if not trials.knows_raters:
         known = [n for n in known if n in trials.table]
-    if found := find_column(known, [name, f"prolific_{name}"]):
+    if found := find_column(known, [name, f"prolific_{name}", mapped_to]):
         return found
     raise UserError(
         f"--by {name}: the ratings and participants have no such column to group by. "

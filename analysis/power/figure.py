@@ -29,7 +29,8 @@ def power_curve(analysis: PowerAnalysis) -> Figure:
             ylabel="Simulated power, with 95% interval",
             xlim=(0, None),
             ylim=(0, 1.03),
-            title=f"An effect of {preference.effect:.3g} points; item sd {preference.item_sd:.2f}, "
+            title=f"An effect of {preference.effect:z.3g} points; "
+            f"item sd {preference.item_sd:.2f}, "
             f"taste sd {preference.taste_sd:.2f}",
         )
         axes.yaxis.set_major_formatter(PercentFormatter(1))

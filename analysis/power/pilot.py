@@ -61,7 +61,8 @@ def read_pilot(path: Path | str) -> Pilot:
         return _pilot(content, _analysed(found[0]) if found else None, path)
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise UserError(
-            f"{file}: this is not a results.json as `delvelab analyze` writes it ({error!r})."
+            f"{file}: this is not a results.json as `delvelab analyze` writes it. For a pilot, "
+            "give the folder that `analyze` wrote."
         ) from error
 
 

@@ -82,7 +82,7 @@ def _effect(design: Design, preference: Preference) -> str:
     overall = 50 * tanh(preference.flattening * atanh(effect / 50))
     is_flattened = abs(effect - overall) >= 1
     averaged = f"; {50 + overall:.0f}% averaged over items and people" if is_flattened else ""
-    return f"{subject} {50 + effect:.1f}% of the time (an effect of {effect:.3g} points{averaged})"
+    return f"{subject} {50 + effect:.1f}% of the time (an effect of {effect:z.3g} points{averaged})"
 
 
 def _row(run: Power) -> list[str]:

@@ -4,24 +4,39 @@ Cells decide whether to ask, and a column's name only which option is offered fi
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from delvelab.analysis.ratings.cells import Column, as_labels, first_rows, varies
+from delvelab.analysis.ratings.cells import (
+    Column,
+    as_keywords,
+    as_labels,
+    combined,
+    first_rows,
+    varies,
+)
 from delvelab.analysis.ratings.columns import SYSTEMS
 from delvelab.analysis.ratings.layouts import Mapped, find_column
 from delvelab.analysis.ratings.winners import answer_words
 from delvelab.stats.arrays import Codes
+from delvelab.study.roles import MODEL, RUN_KINDS
 
 # Clusters of this mean size, over the ratings, could widen an interval by 5% at the very most.
 MIN_CLUSTER_SIZE = 1.1
 MAX_SYSTEMS = 1_000
 MAX_COMPARED_COLUMNS = 60
+MAX_LABELS = 10
+# So few prompts would be no study, so these are conditions.
+FEW = 5
+YES, NO = ("1", "1.0", "true", "t", "yes", "y", "x"), ("0", "0.0", "false", "f", "no", "n")
 _SAMPLE = 2_000
+# MTurk puts "Input." before every column that it was given.
+_WORD_BREAK = r"^Input\.|(?<=[a-z])(?=[A-Z])|(?=Id\b)"
+_SYSTEM_PAIR = r"(.*(?:model|system|engine|generator)[ _.]?)(?:1 \1[2]|a \1b)"
 
 # Words in a column's name, the likeliest first.
 LIKELY_NAMES = {
@@ -31,6 +46,8 @@ LIKELY_NAMES = {
     "labeler labeller assessor subject user judge expert session",
     "item_set": "prompt question segment instruction query source src document doc article "
     "sentence context input hit task item",
+    "tie": "tie tied draw drawn equal same",
+    "practice": "practice practise warmup training",
     "item": "item pair stimulus hit task question segment id",
 }
 
@@ -38,11 +55,11 @@ LIKELY_NAMES = {
 def by_name(ours: str, columns: Sequence[str]) -> str | None:
     """Return the column whose name most suggests that it is this one of ours."""
     words = {
-        name: re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])|(?=Id\b)", " ", name).lower())
-        for name in columns
+        name: re.findall(r"[a-z]+", re.sub(_WORD_BREAK, " ", name).lower()) for name in columns
     }
     for word in LIKELY_NAMES[ours].split():
         fitting = [name for name in columns if {word, f"{word}id"} & set(words[name])]
+        fitting = [name for name in fitting if ours != "choice" or "id" not in words[name]]
         if fitting:
             return min(fitting, key=lambda name: len(set(words[name]) - {"id"}))
     return None
@@ -55,8 +72,12 @@ class Clues:
         self._table, layout = file.table, file.layout
         used = {f"{name}{side}" for name in layout.controls for side in ("", "_a", "_b")}
         self.spare = [name for name in file.spare if name not in used]
+        # Ids may also go by names that we use for something else.
+        self._misnamed = [name for name in ("turn", "run") if name in self._table]
         self._described = {find_column(self.spare, [name]) for name in layout.described}
         self._numbered: dict[str, Codes] = {}
+        if {"condition", "system_a"} <= set(self._table) and self.count("condition") > FEW:
+            self._misnamed.append("condition")
 
     def codes(self, name: str) -> Codes:
         """Number a column's values, with -1 for a blank."""
@@ -95,14 +116,55 @@ class Clues:
             is_shared = 3 * len(names & others) >= len(names | others) and not is_flag
             if is_shared and (few[one] == few[other]).mean() < 0.02:
                 found.append((is_number, one, other))
-        return min(found, key=lambda pair: pair[0])[1:] if found else None
+        return min(found, key=lambda pair: pair[0])[1:] if found else self._named_systems()
+
+    def _named_systems(self) -> tuple[str, str] | None:
+        """Columns such as model_1 and model_2, which share no names if one is the baseline."""
+        for one, other in combinations(self.spare[:MAX_COMPARED_COLUMNS], 2):
+            if re.fullmatch(_SYSTEM_PAIR, f"{one} {other}".lower()):
+                return one, other
+        return None
+
+    def _words(self, name: str) -> set[str]:
+        return set(answer_words(self._samples[name]).cat.categories) - {""}
 
     def sides(self) -> str | None:
-        """Return a column that holds only a and b, as a record of which text was on the left."""
-        words = {
-            name: set(answer_words(cells).cat.categories) for name, cells in self._samples.items()
-        }
-        return next((name for name in words if words[name] - {""} == {"a", "b"}), None)
+        """Return a column that could say what was on the left: a or b, AB or BA, or a system."""
+        for name, cells in self._samples.items():
+            if self._words(name) in ({"a", "b"}, {"ab", "ba"}):
+                return name
+            if "system_a" in self._table and "system_b" in self._table:
+                rows = self._table.loc[cells.index, list(SYSTEMS)].astype("str")
+                is_a, is_b = (rows[side].to_numpy() == cells.to_numpy(str) for side in SYSTEMS)
+                if (is_a | is_b).all() and is_a.any() and is_b.any():
+                    return name
+        return None
+
+    def flags(self) -> list[str]:
+        """Return the columns that say yes in some rows and no, or nothing, in the others."""
+        return [
+            name
+            for name in self.spare
+            if self._words(name) <= {*YES, *NO} and 0 < self.share_of_yes(name) < 1
+        ]
+
+    def share_of_yes(self, name: str) -> float:
+        return float(answer_words(self._samples[name]).isin(YES).mean())
+
+    def holding(self, words: Collection[str]) -> str | None:
+        """Return a column of a few labels, of which some but not all are among these words."""
+        for name in self.spare:
+            own = self._words(name)
+            if len(own) <= MAX_LABELS and not own.isdisjoint(words) and not own.issubset(words):
+                return name
+        return None
+
+    def holds_several_pairs(self, name: str) -> bool:
+        """Say whether ratings with one value of this column compare different systems."""
+        systems = self._table[list(SYSTEMS)].astype("str").to_numpy()
+        a, b = pd.factorize(systems.ravel())[0].reshape(-1, 2).T
+        pairs = combined(np.minimum(a, b), np.maximum(a, b))
+        return bool(varies(pairs, within=self.codes(name)).any())
 
     def tie_mark(self, is_blank: Column) -> tuple[str, str] | None:
         """Return a column and its value that most unanswered rows have, and no answered one."""
@@ -121,7 +183,9 @@ class Clues:
         known = [n for n in (*SYSTEMS, "choice", "condition", "role", "criterion") if n in table]
         items = self.codes("item") + 1 if "item" in table and not is_rater else None
         found = []
-        for name in self.spare:
+        for name in (*self.spare, *self._misnamed):
+            if name == "run" and as_keywords(table[name]).isin([*RUN_KINDS, MODEL, ""]).all():
+                continue
             is_of_one_text = (
                 re.sub(r"_a$", "_b", name) in table and re.sub(r"_b$", "_a", name) in table
             )
@@ -139,7 +203,8 @@ class Clues:
                 units
             ):
                 continue
+            others = [other for other in known if other != name]
             # A column that only restates the system, the answer or the condition is no id.
-            if all(varies(codes + 1, within=self.codes(other) + 1).any() for other in known):
+            if all(varies(codes + 1, within=self.codes(other) + 1).any() for other in others):
                 found.append(name)
         return sorted(found, key=self.count, reverse=True)

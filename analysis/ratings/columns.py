@@ -9,7 +9,7 @@ AMOUNTS = ("position", "rt_ms", "chars", "strength")
 SCORES = ("score_a", "score_b")
 RANKS = ("rank_a", "rank_b")
 # These are read into `choice`.
-ANSWERS = ("system_chosen", "tie", *RANKS)
+ANSWERS = ("system_chosen", "tie", "practice", *RANKS)
 COLUMNS = (*LABELS, *KEYWORDS, *AMOUNTS, *SCORES, *ANSWERS, "passed")
 
 # What `delvelab judge` adds about how a model answered.

@@ -17,6 +17,8 @@ MAX_GROUPS = 30
 MAX_NUMBERS = 10
 # A group needs so many raters and so many item sets to say anything about others like them.
 MIN_CLUSTERS = 2
+# What Prolific writes in place of an answer.
+_WITHHELD = ("CONSENT_REVOKED", "DATA_EXPIRED")
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ def group_by(ratings: Ratings, column: str, most: int = MAX_GROUPS) -> Grouping:
 
 
 def _labels(table: pd.DataFrame, column: str) -> Column:
-    labels = as_labels(table[column])
+    labels = as_labels(table[column], lambda names: names.mask(names.isin(_WITHHELD), ""))
     if len(labels.cat.categories) > MAX_NUMBERS and column not in (
         "participant",
         "item",

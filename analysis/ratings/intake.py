@@ -1,13 +1,14 @@
 """Turn a table in its own shape into our columns, or stop and propose what it might mean."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 from typing import NoReturn
 
 import pandas as pd
 
 from delvelab.analysis.ratings.cells import Column, as_keywords, as_labels, faults, other_than
-from delvelab.analysis.ratings.clues import Clues, by_name
+from delvelab.analysis.ratings.clues import YES, Clues, by_name
 from delvelab.analysis.ratings.columns import ANSWERS, RANKS, SCORES, SYSTEMS
 from delvelab.analysis.ratings.conversations import with_conversations
 from delvelab.analysis.ratings.layouts import SKIP, Mapped
@@ -21,7 +22,9 @@ from delvelab.analysis.ratings.winners import (
     side_named,
 )
 from delvelab.display.numbers import counted, listed
-from delvelab.study.roles import CHECKS, OUTCOMES
+from delvelab.errors import refuse
+from delvelab.study.roles import CHECKS, DISTRACTOR, OUTCOMES
+from delvelab.words.names import near_duplicate_names
 
 MAX_ANSWER_WORDS = 9
 # An unknown answer that is this rare is proposed as a slip.
@@ -32,7 +35,8 @@ _LIKELY_VALUES = {
     "b": r"right|second|y|b|(model|system|text|response|option|answer) ?2",
     SKIP: r"skip(ped)?|unsure|not sure|don.t know|can.?n?o?t tell|error|invalid",
 }
-_ANY = "<a|b|tie|skip>"
+_ANY = "a/b/tie/skip"
+_PRACTICE = ("practice", "practise", "warmup", "warm-up", "warm up", "training")
 _IDS = {"participant": "who rated", "item_set": "the prompt", "item": "the item"}
 
 
@@ -57,12 +61,15 @@ def in_our_columns(file: Mapped, *, is_ours: bool = False, asks_ids: bool = True
 
     read = {"choice": choices} | ({} if left is None else {"left": left})
     table = file.table.drop(columns=list(ANSWERS), errors="ignore").assign(**read)
+    if "practice" in file.table:
+        table = table[~as_keywords(file.table["practice"]).isin([*YES, *_PRACTICE])]
     table = with_conversations(table, file.source)
     if not is_ours:
         file = replace(file, table=_with_roles(file, table))
         clues = Clues(file)
         _ask_about_systems(file, clues)
         _ask_about_answers(file, clues)
+        _ask_about_roles(file, clues)
         if asks_ids:
             _ask_about_ids(file, clues)
         table = file.table
@@ -73,6 +80,8 @@ def _with_roles(file: Mapped, table: pd.DataFrame) -> pd.DataFrame:
     """Without a column of roles, conditions may give them. One check's name alone may be chance."""
     if "condition" not in table:
         return table
+    spellings = as_labels(table["condition"]).cat.categories
+    refuse(file.source, near_duplicate_names(spellings))
     names = as_keywords(table["condition"])
     if file.theirs.get("role") == file.name_of("condition"):
         return table.drop(columns="role")
@@ -120,11 +129,19 @@ def _ask_about_answers(file: Mapped, clues: Clues) -> None:
         options = column_options({"left": name}) + [value_option(s, w) for w, s in by_side.items()]
         readings = {"If so, leave out --value a and b and": options}
         ask(file, problem, readings | {"If not": column_options({"left": ""})})
+    for name in clues.flags() if by_side and file.is_open("left") else ():
+        if 0.3 < clues.share_of_yes(name) < 0.7:
+            problem = (
+                f"the answers name sides, and {name} may say whether the texts changed sides. If "
+                "so, add a column named left that says which text stood there, a or b."
+            )
+            ask(file, problem, {"If not": column_options({"left": ""})})
+    _ask_about_flag(file, "tie", "ties", by_name("tie", clues.flags()))
     is_blank = file.table["choice"] == ""
     is_open = "tie" not in file.theirs and file.is_open("tie") and is_blank.any()
     if is_open and not is_blank.all() and (mark := clues.tie_mark(is_blank)):
         name, value = mark
-        is_flag = value.lower() in ("1", "1.0", "true", "t", "yes", "y", "x", "tie")
+        is_flag = value.lower() in (*YES, "tie")
         problem = (
             f"{counted(int(is_blank.sum()), 'row')} without a choice, and only those rows have "
             f"{value[:60]!r} under {name}."
@@ -138,6 +155,25 @@ def _ask_about_answers(file: Mapped, clues: Clues) -> None:
         ask(file, problem, readings)
 
 
+def _ask_about_flag(file: Mapped, ours: str, meaning: str, name: str | None) -> None:
+    if name and ours not in file.theirs and file.is_open(ours):
+        readings = {"If so": column_options({ours: name}), "If not": column_options({ours: ""})}
+        ask(file, f"{name} may say which rows are {meaning}.", readings)
+
+
+def _ask_about_roles(file: Mapped, clues: Clues) -> None:
+    """Practice, checks and distractors must not pass for critical ratings."""
+    marking = by_name("practice", clues.flags()) or clues.holding(_PRACTICE)
+    _ask_about_flag(file, "practice", "practice", marking)
+    is_open = file.is_open("role") and file.is_open("condition")
+    if is_open and (name := clues.holding([DISTRACTOR, "attention"])):
+        readings = {
+            "If so": column_options({"condition": name}),
+            "If not": column_options({"condition": ""}),
+        }
+        ask(file, f"{name} may name conditions, with distractors or checks among them.", readings)
+
+
 def _open_ids(file: Mapped, clues: Clues) -> dict[str, list[str]]:
     """For each id that the file lacks, the columns that could be it, if there are any."""
     table = file.table
@@ -147,9 +183,18 @@ def _open_ids(file: Mapped, clues: Clues) -> dict[str, list[str]]:
         wanted.append("item")
     if "prompt" not in table and (wanted[-1] != "item" or not file.is_open("item")):
         wanted.append("item_set")
-    return {
-        ours: found for ours in wanted if file.is_open(ours) and (found := clues.clusters(ours))
-    }
+    unknown = [ours for ours in wanted if file.is_open(ours)]
+    # LMArena's question_id numbers the votes in some files, and the prompts in others.
+    is_assumed = file.name_of("item_set") != "item_set" and "item_set" not in file.layout.names
+    if "item_set" in wanted and is_assumed and clues.spare and table["item_set"].is_unique:
+        unknown.append("item_set")
+    found = {ours: clues.clusters(ours) for ours in unknown}
+    if "system_b" in table and is_between_systems and (prompts := found.get("item_set")):
+        # An id of the pair is a last resort, where another column could be the prompt.
+        wider = [n for n in prompts if clues.holds_several_pairs(n)]
+        if by_name("item_set", wider):
+            found["item_set"] = wider
+    return {ours: names for ours, names in found.items() if names}
 
 
 def _likely_ids(file: Mapped) -> dict[str, str]:
@@ -234,7 +279,7 @@ def _propose(
             w: SKIP for w in likely if likely[w] == _ANY and shares.get(w, 1) < MAX_STRAY_SHARE
         }
     by_text = options + [value_option(ours, word) for word, ours in likely.items()]
-    sides = {"a": "left", "b": "right", _ANY: _ANY.replace("a|b", "left|right")}
+    sides = {"a": "left", "b": "right", _ANY: _ANY.replace("a/b", "left/right")}
     by_side = options + [value_option(sides.get(ours, ours), word) for word, ours in likely.items()]
     if not has_sides or by_side == by_text or any(map(side_named, likely)):
         options = by_side if has_sides else by_text
@@ -270,4 +315,6 @@ def _holds_choices(cells: Column) -> bool:
 
 def _is_wide(file: Mapped) -> bool:
     """Whether several columns hold choices, as in a survey tool's export."""
-    return sum(_holds_choices(file.table[name].tail(20)) for name in file.spare) > 2
+    tails = (file.table[name].tail(20) for name in file.spare)
+    words = Counter(word for cells in tails if _holds_choices(cells) for word in set(cells))
+    return max(words.values(), default=0) > 2

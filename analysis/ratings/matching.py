@@ -40,7 +40,7 @@ def on_common_items(people: Ratings, judge: Ratings) -> tuple[Ratings, Ratings, 
     is_open &= system_pairs(both)[item] == system_pairs(both)[row]
     item, row = np.hstack([_joined(texts, len(firsts), ids), [item[is_open], row[is_open]]])
     if not len(item):
-        theirs, its = (r.table["item"].iloc[0] for r in (people, judge))
+        theirs, its = (str(r.table["item"].iloc[0]) for r in (people, judge))
         raise UserError(
             "The model rated none of the pairs of texts that the people rated."
             if (texts >= 0).any()

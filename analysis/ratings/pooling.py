@@ -21,6 +21,8 @@ from delvelab.errors import UserError
 from delvelab.study.roles import MODEL
 from delvelab.tables import read_table
 
+# So many identical answers in two files are no coincidence.
+MIN_COMMON = 20
 Raters = Literal["different", "by-file", "unknown"]
 """Who rated pooled files: other people in each; one rater for each that names none; or unknown."""
 
@@ -43,9 +45,8 @@ def pool(
     if len(sources) == 1:
         if ids:
             raise UserError("--ids matches the people of several exports, and there is one.")
-        return as_ratings([sources[0].trials], names, is_designed=is_designed), sources[
-            0
-        ].participants
+        only = sources[0]
+        return as_ratings([only.trials], names, is_designed=is_designed), only.participants
     _check_alike(sources)
     for earlier, later in combinations(sources, 2):
         _check_no_repeats(earlier, later)
@@ -67,6 +68,8 @@ def pool(
     ratings = as_ratings(tables, names, is_designed=is_designed)
     if not ratings.knows_raters and raters is None:
         _check_no_common_items(ratings, sources)
+    if ratings.knows_raters and not is_designed:
+        _check_no_common_answers(ratings)
     everyone = (
         pd.concat(people, ignore_index=True).drop_duplicates("participant") if people else None
     )
@@ -104,6 +107,11 @@ def _check_no_repeats(earlier: Source, later: Source) -> None:
     is_told_apart = counts[1].max() == 1 or {"participant", "item"} <= set(shared)
     is_copy = is_within and (is_told_apart or len(one) == len(other))
     is_copy |= np.array_equal(rows[0], rows[1][: len(one)])
+    if "participant" in shared and len(one) == len(other) >= MIN_COMMON:
+        # Several raters who answer just as several others did are those, under other ids.
+        unnamed = np.split(combined(*(c for n, c in codes.items() if n != "participant")), 2)
+        is_varied = one["participant"].nunique() > 1 and one["choice"].nunique() > 1
+        is_copy |= is_varied and np.array_equal(unnamed[0], unnamed[1])
     if (timed := {"participant", "item", "position", "rt_ms"}) <= set(shared):
         is_known = both["rt_ms"].notna().to_numpy()
         answers = np.where(is_known, combined(*(codes[name] for name in timed)), -1)
@@ -117,6 +125,8 @@ def _check_no_repeats(earlier: Source, later: Source) -> None:
 
 def _check_raters(sources: Sequence[Source], raters: Raters | None, ids: Sequence[Path]) -> None:
     unnamed = [source for source in sources if "participant" not in source.trials]
+    if raters in ("by-file", "unknown") and not unnamed:
+        raise UserError(f"--raters {raters} is for files that do not say who rated, and these do.")
     if 0 < len(unnamed) < len(sources) and raters != "by-file":
         raise UserError(
             f"{unnamed[0].name} does not say who rated, and the others do. "
@@ -149,6 +159,21 @@ def _check_no_common_items(ratings: Ratings, sources: Sequence[Source]) -> None:
             "If each is one person's, add: --raters by-file\n"
             "If each holds many people's, add: --raters unknown\n"
             f"If one is a model's, give it as: {_as_judges(sources[-1:])}"
+        )
+
+
+def _check_no_common_answers(ratings: Ratings) -> None:
+    """People who rate items again change some answers. Files that overlap repeat them all."""
+    table = ratings.table
+    asked = combined(*(codes_of(table, n) for n in ("participant", "criterion")), ratings.items)
+    is_again = varies(codes_of(table, POOLED), within=asked)
+    answers = (2 * np.where(ratings.turned, 1 - ratings.y, ratings.y)).astype(np.intp)
+    count = len(np.unique(asked[is_again]))
+    if count >= MIN_COMMON and not varies(answers, within=asked)[is_again].any():
+        raise UserError(
+            f"{ratings.name}: {count:,} answers stand in several of these files, by the same rater "
+            "on the same item, and would count twice. Remove them from all files but one.\n"
+            "If these are other people under the same ids, add: --raters different"
         )
 
 

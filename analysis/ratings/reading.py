@@ -70,7 +70,7 @@ class Reading:
         elif (count := len(ratings.conditions[1])) > 1:
             things.append(counted(count, "condition"))
         who = "unknown raters" if raters is None else counted(raters, "rater")
-        said = f"Read {counted(len(ratings), 'rating')} by {who}, of {listed(things)}."
+        said = f"Read {counted(len(ratings), 'rating')} by {who}, on {listed(things)}."
         return f"{said} {_example(self.sources[0])}" if self.sources else said
 
 
@@ -107,6 +107,8 @@ def read(
         return Reading(source, [], None, files)
     if not (origins := several(source)):
         raise UserError("Name at least one export or file of ratings.")
+    if any(isinstance(origin, Ratings) for origin in origins):
+        raise UserError("To pool ratings, give read_ratings all of their files in one list.")
     reader = replace(reader, strict=reader.strict and len(origins) == 1)
     sources = [reader.read(origin) for origin in origins]
     for names in reader.layout.names.values() if origins[1:] else ():

@@ -69,6 +69,8 @@ class Reader:
 
     def read(self, origin: Origin) -> Source:
         if isinstance(origin, pd.DataFrame):
+            if levels := [name for name in origin.index.names if name and name not in origin]:
+                origin = origin.reset_index(levels)
             return self._from_table(origin, "table", IN_MEMORY, self.settings)
         path = Path(origin)
         if path.suffix.lower() == ".zip" and path.is_file():

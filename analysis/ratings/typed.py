@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
-from delvelab.analysis.ratings.cells import as_labels, codes_of, varies, with_shared_labels
+from delvelab.analysis.ratings.cells import as_labels, varies, with_shared_labels
 from delvelab.analysis.ratings.choices import condition_order
 from delvelab.analysis.ratings.columns import FOUND, SYSTEMS, TEXTS
 from delvelab.stats.arrays import Codes, Flags, Floats
@@ -191,8 +191,13 @@ class Ratings:
     @cached_property
     def turned(self) -> Flags:
         """Mark the ratings to turn over, so that all answers to an item have the same text as a."""
-        a, b = (codes_of(self.table, name) for name in (SYSTEMS if self.has_systems else TEXTS))
-        return a > b
+        pair = SYSTEMS if self.has_systems else TEXTS
+        if pair[0] not in self.table:
+            return np.zeros(len(self), bool)
+        # By spelling, because codes are given anew in each subset of the ratings.
+        rank = np.argsort(self.table[pair[0]].cat.categories.argsort())
+        a, b = (rank[self.table[name].cat.codes] for name in pair)
+        return np.asarray(a > b)
 
     @cached_property
     def in_both_orders(self) -> Flags:

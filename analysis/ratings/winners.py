@@ -40,8 +40,10 @@ def answer_words(cells: Column) -> Column:
 
 
 def read_left(file: Mapped, *, is_ours: bool) -> Column:
-    """Return the column `left`, in which a system's name becomes a or b."""
+    """Return the column `left`, with a system's name or an order such as BA as a or b."""
     words = answer_words(file.table["left"])
+    if words.isin(["ab", "ba", ""]).all():
+        return as_labels(words, lambda orders: orders.str[:1])
     if is_ours or not (sides := _systems_named(file.table, file.table["left"])):
         return words
     is_a, is_b = sides

@@ -267,7 +267,10 @@ def _rankings(data: Data, grouping: Grouping, name: str) -> _Breakdown:
     caption = (
         f"Each group's own scores with 95% intervals{held}{f', for {listed(cut)}' if cut else ''}."
     )
-    leaders = {group: str(table["system"].iloc[0]) for group, table in tables.items()}
+    leaders = {
+        group: "" if np.ptp(table["score"].iloc[:2]) < 1e-6 else str(table["system"].iloc[0])
+        for group, table in tables.items()
+    }
     return _Breakdown(
         RankingsVerdict(column, leaders, found.difference.p),
         [

@@ -52,6 +52,8 @@ class SharesVerdict(Verdict):
             f"The {_groups(self.column)} {verdict} ({p_text(self.p)}): the share of text a"
             f"{f', {listed(how)},' if how else ''} was {shares}."
         ]
+        if unanimous := [name for name, share in self.shares.items() if share.value in (0, 1)]:
+            said.append(f"In {listed(unanimous, MAX_NAMED)}, every rating chose the same text.")
         if self.interaction_p is not None and self.interaction_p < ALPHA:
             said.append(
                 f"Their difference depended on the condition ({p_text(self.interaction_p)})."
@@ -61,19 +63,27 @@ class SharesVerdict(Verdict):
 
 @dataclass(frozen=True)
 class RankingsVerdict(Verdict):
-    """The system that came first in each group, and the p that scores differ between groups."""
+    """The system that came first in each group, and the p that scores differ between groups.
+
+    A group in which the first two are level has "" as its leader.
+    """
 
     kind = "group_rankings"
     column: str
     leaders: dict[str, str]
     p: float
 
+    @property
+    def leads(self) -> bool:
+        """Groups that reliably differ, and in their leaders, are what one ranking would hide."""
+        return self.p < ALPHA and len(set(self.leaders.values()) - {""}) > 1
+
     def sentences(self) -> list[str]:
         if math.isnan(self.p):
             return [f"The {_groups(self.column)} have no two systems in common to compare them on."]
         where: dict[str, list[str]] = {}
         for group, leader in self.leaders.items():
-            where.setdefault(leader, []).append(group)
+            where.setdefault(leader or "no one system", []).append(group)
         firsts = [f"{leader} in {listed(groups, MAX_NAMED)}" for leader, groups in where.items()]
         first = f"the highest was {'; '.join(firsts[:MAX_NAMED])}"
         if not firsts[1:]:

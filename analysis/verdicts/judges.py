@@ -56,10 +56,12 @@ class JudgeVerdict(Verdict):
 
     def sentences(self) -> list[str]:
         items = counted(self.items, "item")
+        place = ""
+        if self.position and self.position.p < ALPHA:
+            place = "first" if self.position.estimate > 0 else "second"
         if self.ties == 1:
             text = f"{self.judge} tied all of its {items}, so it says nothing about the texts"
-            if self.position and self.position.p < ALPHA:
-                place = "first" if self.position.estimate > 0 else "second"
+            if place:
                 text += f": it tended to choose whichever came {place}"
             return [f"{text}."]
         text = f"On {items}, {self.judge} agreed with a person on {percent(self.agreed)} of ratings"
@@ -82,7 +84,9 @@ class JudgeVerdict(Verdict):
             )
         if self.ties or self.people_ties:
             said.append(
-                f"It tied {percent(self.ties)} of the items, and the people "
-                f"{percent(self.people_ties)} of their ratings."
+                f"It tied or chose both ways on {percent(self.ties)} of the items, and the people "
+                f"tied {percent(self.people_ties)} of their ratings."
             )
+        if self.ties > 0.5 and place:
+            said.append(f"It tended to choose whichever text came {place}.")
         return said

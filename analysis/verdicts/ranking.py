@@ -8,7 +8,8 @@ import numpy as np
 
 from delvelab.analysis.estimate import ALPHA, Estimate
 from delvelab.analysis.preference.ranking import Ranking
-from delvelab.analysis.ratings.cells import combined, first_rows
+from delvelab.analysis.ratings.cells import combined, first_rows, varies
+from delvelab.analysis.ratings.identity import system_pairs
 from delvelab.analysis.ratings.typed import Ratings, Votes
 from delvelab.analysis.verdicts.base import CHECK_THE_DESIGN, WIDE, Basis, Lopsided, Verdict
 from delvelab.display.numbers import counted, listed, p_text, percent, span, two_places
@@ -103,7 +104,7 @@ class RankingVerdict(Verdict):
         if margin.p >= ALPHA:
             claim = "Neither system was reliably preferred"
         if self.is_unbeaten:
-            won = f"{first} won all of its {counted(self.met.total, 'rating')} against {second}"
+            won = f"{first} won {_all_of(self.met.total)} against {second}"
             if margin.p < ALPHA:
                 return [f"{won}, which is a reliable preference ({p_text(margin.p)})."]
             return [f"{won}, but that is too little to generalise from ({p_text(margin.p)})."]
@@ -137,7 +138,7 @@ class RankingVerdict(Verdict):
         if self.outcome == "no_difference":
             said = [
                 f"No difference between the {self.systems:,} systems{held} holds after correction.",
-                f"{top} {score}.",
+                f"{top}{' of ' + among if self.ranked < self.systems else ''} {score}.",
             ]
         elif self.outcome == "ahead":
             said = [
@@ -150,7 +151,7 @@ class RankingVerdict(Verdict):
                 f"could be anywhere from 1 to {leader.rank_high}."
             ]
         if self.is_unbeaten:
-            said.append(f"{first} won all of its {counted(leader.votes.total, 'rating')}.")
+            said.append(f"{first} won {_all_of(leader.votes.total)}.")
         met = f"Where the two met, {self._record()}." if self.met.total else "The two never met."
         said.append(met if is_level else f"The runner-up was {second}. {met}")
         margin = self.margin
@@ -163,11 +164,18 @@ class RankingVerdict(Verdict):
                 f"{', counting a tie as half' if self.votes.ties else ''}."
             )
         said.append(self._ties())
+        is_at_odds = self.outcome == "highest" and self.holding == self.differences
         if self.holding:
             said.append(
                 f"Of the {counted(self.differences, 'difference')} between systems, "
                 f"{self.holding:,} {'holds' if self.holding == 1 else 'hold'} at a false discovery "
-                "rate of 5%."
+                f"rate of 5%{', a looser standard than that for ranks' if is_at_odds else ''}."
+            )
+        if self.ranked < self.systems:
+            said.append(
+                "No chain of ratings links the other "
+                f"{counted(self.systems - self.ranked, 'system')} "
+                "to that group, so their scores cannot be compared with these."
             )
         return said
 
@@ -256,6 +264,10 @@ def judge_ranking(
     )
 
 
+def _all_of(ratings: int) -> str:
+    return "its only rating" if ratings == 1 else f"all of its {ratings:,} ratings"
+
+
 def _standing(row: Mapping[Any, Any]) -> Standing:
     votes = Votes(row["wins"], row["losses"], row["ties"])
     return Standing(row["system"], row["score"], row["low"], row["high"], row["rank_high"], votes)
@@ -278,10 +290,12 @@ def _gaps(votes: Ratings, missing: Mapping[str, tuple[int, int]]) -> list[Gap]:
         # How many prompts a system would have met if its ratings had fallen like everyone's.
         sizes, alike = np.unique(np.bincount(votes.sets) / len(votes), return_counts=True)
         due = (1 - (1 - sizes) ** np.bincount(systems)[:, None]) @ alike
+        # Where the sets are single pairs, no system can be in all of them.
+        has_several_pairs = varies(system_pairs(votes.table), within=votes.sets).any()
         for code, name in enumerate(names):
             if empty[code] >= MANY_PROMPTS * rated[code]:
                 gaps.setdefault(name, Gap(name, int(empty[code]), int(rated[code]), True))
-            elif rated[code] < min(
+            elif has_several_pairs and rated[code] < min(
                 (1 - MANY_PROMPTS) * due[code], due[code] - 2 * due[code] ** 0.5
             ):
                 gaps.setdefault(name, Gap(name, total - int(rated[code]), total, False))

@@ -15,7 +15,7 @@ def compare_judge(people, judge):
 def test_gpt4_against_the_crowd_whichever_way_round_it_saw_the_pairs(llmfao, turn):
     crowd, gpt4 = llmfao
     found = compare_judge(crowd, turn(gpt4, gpt4.index % 2 == 0))
-    figures = found.agreement.share, found.decisive_agreement.share, found.ceiling.share
+    figures = found.agreement.value, found.decisive_agreement.value, found.ceiling.share
     assert figures == pytest.approx((0.415, 0.662, 0.532), abs=5e-4)
     assert found.spearman == pytest.approx(0.731, abs=5e-4)
     gap = found.ranking["score"] - found.ranking["people_score"]

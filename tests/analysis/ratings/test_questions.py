@@ -92,7 +92,7 @@ def test_an_item_in_both_orders_is_one_item():
     (turned,) = exchanged(table, np.random.default_rng(0))
     people, judge = (t.drop(columns=["system_a", "system_b"]) for t in (turned, table))
     results = analyze(people, judges=judge.drop_duplicates("prompt").assign(participant="model"))
-    assert results.agreement.share == results.judges["model"].agreement.share == 1
+    assert results.agreement.share == results.judges["model"].agreement.value == 1
     assert results.primary is None and "only places in a pair" in str(results)
 
 
@@ -133,7 +133,7 @@ def test_it_says_what_it_understood(cli, tmp_path):
     first = votes(40, prompts=4, voters=5).query("winner != 'tie'").iloc[0]
     won, lost = first[["model_a", "model_b"]][:: 1 if first["winner"] == "model_a" else -1]
     assert (
-        f"Read 40 ratings by 5 raters, of 4 prompts and 3 systems. In row {first.name + 2} of "
+        f"Read 40 ratings by 5 raters, on 4 prompts and 3 systems. In row {first.name + 2} of "
         f"votes, the rater “{first['judge']}” preferred {won} to {lost} on the prompt"
     ) in cli("analyze", tmp_path / "votes.csv", "--out", tmp_path / "out").stdout
 
@@ -186,3 +186,99 @@ def test_prompts_are_known_by_their_texts_and_ids_may_group_them():
     for sets, count in [(range(len(table)), 9), (crossed, 9), (number // 3, 4)]:
         assert read_ratings(table.assign(item_set=sets)).set_count == count
     assert read_ratings(table.assign(prompt="Choose one.")).set_count == 9
+
+
+def bare_votes():
+    return study("systems", 3)[["participant", "item_set", "system_a", "system_b", "choice"]]
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [("participant", "run"), ("item_set", "turn"), ("item_set", "condition")],
+)
+def test_ids_are_asked_for_under_names_that_are_ours_too(ours, theirs):
+    table = bare_votes()
+    renamed = table.rename(columns={ours: theirs})
+    assert f"If so, add: --column {ours}={theirs}" in refusal(renamed)
+    assert rank_systems(renamed, columns={ours: theirs}).equals(rank_systems(table))
+
+
+def test_ids_in_the_index_are_read_and_a_question_id_that_numbers_votes_is_doubted():
+    table = bare_votes()
+    assert rank_systems(table.set_index("participant"))["se"].equals(rank_systems(table)["se"])
+    names = {"system_a": "model_a", "system_b": "model_b", "item_set": "prompt_id"}
+    arena = table.rename(columns=names).assign(question_id=range(len(table)))
+    assert "--column item_set=prompt_id" in refusal(arena)
+
+
+@pytest.mark.parametrize("record", ["system", "order", "flag"])
+def test_a_record_of_sides_is_noticed_in_any_form(record):
+    table = bare_votes().query("choice != 'tie'")
+    is_b = np.random.default_rng(0).random(len(table)) < 0.5
+    cells = {
+        "system": np.where(is_b, table["system_b"], table["system_a"]),
+        "order": np.where(is_b, "BA", "AB"),
+        "flag": is_b,
+    }
+    sides = np.where((table["choice"] == "b") == is_b, "left", "right")
+    shown = table.assign(choice=sides, other=cells[record])
+    message = refusal(shown, values={"a": "left", "b": "right"})
+    assert "the answers name sides, and other may say" in message
+    if record != "flag":
+        assert rank_systems(shown, columns={"left": "other"}).equals(rank_systems(table))
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "marks"),
+    [
+        ("practice", "is_practice", (True, False)),
+        ("practice", "phase", ("Practice", "main")),
+        ("tie", "draw", (1, 0)),
+    ],
+)
+def test_a_column_that_may_mark_practice_or_ties_is_asked_about(ours, theirs, marks):
+    table = bare_votes()
+    is_marked = np.arange(len(table)) % 5 == 0
+    marked = table.assign(**{theirs: np.where(is_marked, *marks)})
+    assert f"If so, add: --column {ours}={theirs}" in refusal(marked)
+    meant = table[~is_marked]
+    if ours == "tie":
+        meant = table.assign(choice=table["choice"].mask(is_marked, "tie"))
+    found = rank_systems(marked, columns={ours: theirs})
+    assert found["score"].tolist() == approx(rank_systems(meant)["score"].tolist())
+
+
+def test_systems_that_all_meet_one_baseline_are_proposed():
+    rows = [(name, "base", f"model_{1 + n % 2}") for n in range(9) for name in ("elm", "oak")]
+    table = pd.DataFrame(rows, columns=["model_1", "model_2", "g1_winner"])
+    message = refusal(table.assign(g2_winner=table["g1_winner"], reason="The first is plainer"))
+    assert "item_set=question" in refusal(table.assign(question=np.arange(18) // 2))
+    assert "choice=g1_winner --column system_a=model_1 --column system_b=model_2" in message
+
+
+def test_a_condition_in_two_spellings_is_refused():
+    table = pd.DataFrame({"condition": ["formal", "FORMAL", "casual"], "choice": "a"})
+    assert "look like one name" in refusal(table)
+
+
+def test_a_disguised_copy_and_an_overlap_are_not_pooled():
+    table = bare_votes().drop_duplicates(["participant", "item_set"])
+    renamed = table.assign(participant="x" + table["participant"].astype("str"))
+    half = len(table) // 2
+    [turned] = exchanged(table, np.random.default_rng(0))
+    for waves in ([table, renamed], [table, turned], [table[: half + 25], table[half:]]):
+        assert "count twice" in refusal(waves)
+
+
+def test_a_judge_that_agrees_is_told_so_whatever_order_the_texts_came_in():
+    def rated(*rows):
+        table = pd.DataFrame(rows, columns=["participant", "text_a", "text_b", "choice"])
+        return table.assign(prompt="Which?")
+
+    people = rated(
+        *[("r1", "oak", "ash", "a"), ("r2", "ash", "oak", "b")],
+        *[("r3", "fir", "ash", "a"), ("r4", "elm", "ash", "a")],
+    )
+    judge = rated(("g", "ash", "oak", "b"), ("g", "ash", "fir", "b"))
+    [found] = analyze(people, judges=judge).to_dict()["judges"]
+    assert found["agreement"]["share"] == 1

@@ -182,7 +182,7 @@ def test_a_judges_first_system_and_everyones_ties_are_named():
     said = str(analyze(people, judges=judge))
     assert "The runner-up was bee. Where the two met, cat won" in said
     assert "It put ant first, where they put cat" in said
-    assert f"and the people {(people['winner'] == 'tie').mean():.1%} of their ratings" in said
+    assert f"and the people tied {(people['winner'] == 'tie').mean():.1%} of their ratings" in said
 
 
 def test_a_system_without_outputs_for_many_prompts_is_said_to_lack_them(cli, tmp_path):
