@@ -6,7 +6,7 @@ The reward model is SmolLM2-135M with an untrained head: its scores mean nothing
 import time
 
 from benchmarks.harness import Timing, delvelab, python
-from delvelab.study.outputs import read_outputs
+from delvelab.study.output_files import read_outputs
 from delvelab.tables import write_csv
 from tests.llm.scripted import says, serving
 

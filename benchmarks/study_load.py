@@ -18,7 +18,7 @@ from delvelab.experiment.runs import steps
 from delvelab.experiment.simulation.participant import Participant
 from delvelab.experiment.simulation.study import Clock
 from delvelab.experiment.storage.runs import find_runs
-from delvelab.study.outputs import read_outputs
+from delvelab.study.output_files import read_outputs
 from tests.experiment.postgres import Postgres
 from tests.experiment.sites import (
     Line,

@@ -24,7 +24,8 @@ from delvelab.files.outputs import Record, atomic_folder, atomic_write
 from delvelab.study.exclusions import excluding_rule
 from delvelab.study.files import OUTPUTS, PREREGISTRATION, SETTINGS
 from delvelab.study.items import GROUPING, Item, items_table, name_in_ratings
-from delvelab.study.outputs import missing_outputs, read_outputs
+from delvelab.study.output_files import read_outputs
+from delvelab.study.outputs import missing_outputs
 from delvelab.study.roles import RunKind
 from delvelab.study.scale import Scale, choice_of
 from delvelab.study.settings import StudySettings

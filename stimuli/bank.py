@@ -114,5 +114,5 @@ def _as_items(chosen: pd.DataFrame) -> pd.DataFrame:
         extra = {name: str(pair[name]) for name in CARRIED if name in pair}
         extra["edited"] = extra["edited"].lower()
         named = {name: pair.get(name, "") for name in (*NEEDED, "condition", "prompt", "item_set")}
-        items.append(Item(**named, extra_columns=extra))
+        items.append(Item.from_cells(named | extra))
     return items_table(items)

@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
 from delvelab.study.items import Item
-from delvelab.study.outputs import Output, is_drawn_pair, systems_in
+from delvelab.study.outputs import Output, systems_in
 from delvelab.study.roles import DISTRACTOR, RATED
 
 Group = TypeVar("Group")
@@ -35,27 +35,25 @@ class BankOutline:
 
         rated = [item for item in items if item.role in RATED]
         short = [Output(o.system, o.item_set, token(o.prompt), token(o.text)) for o in outputs]
-        if drawn := [item for item in rated if is_drawn_pair(item)]:
+        if drawn := [item for item in rated if item.kind == "drawn"]:
             # An export has the pairs that were drawn, and not the outputs that they came from.
             short = short or list(_every_output(systems_in(drawn, ()), [i.item_set for i in drawn]))
-            rated = [item for item in rated if not is_drawn_pair(item)]
-        texts = ("text_a", "text_b", "prompt")
+            rated = [item for item in rated if item.kind == "listed"]
         kept = [
-            replace(i, extra_columns={}, **{n: token(getattr(i, n)) for n in texts}) for i in rated
+            replace(i, extra_columns={}, texts=tuple(map(token, i.texts)), prompt=token(i.prompt))
+            for i in rated
         ]
         return cls(tuple(kept), tuple(short))
 
     @classmethod
     def sketch(cls, conditions: Sequence[int], distractors: int, systems: int) -> "BankOutline":
         """Make up a bank with so many items in each condition or, with systems, so many prompts."""
-        items = [Item(f"d{n}", DISTRACTOR, DISTRACTOR, "", "") for n in range(distractors)]
+        items = [Item(f"d{n}", DISTRACTOR, DISTRACTOR) for n in range(distractors)]
         if systems:
             names = [f"system {number:03}" for number in range(1, systems + 1)]
             return cls(tuple(items), tuple(_every_output(names, map(str, range(sum(conditions))))))
         for place, size in enumerate(conditions, 1):
-            items += [
-                Item(f"{place}.{n}", "critical", f"condition {place}", "", "") for n in range(size)
-            ]
+            items += [Item(f"{place}.{n}", "critical", f"condition {place}") for n in range(size)]
         return cls(tuple(items))
 
     @cached_property
@@ -104,7 +102,11 @@ class BankOutline:
         others = self.distractors or self.sketch((), 1, 0).distractors
         parts.append(([[item] for item in others], distractors))
         items = [
-            replace(item, **_marked(item, mark, "item", "item_set", "prompt", "text_a", "text_b"))
+            replace(
+                item,
+                texts=tuple(text and text + mark for text in item.texts),
+                **_marked(item, mark, "item", "item_set", "prompt"),
+            )
             for groups, count in parts
             for item, mark in _repeated(groups, count)
         ]

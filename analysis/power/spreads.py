@@ -20,7 +20,10 @@ def rated_items(ratings: Ratings) -> list[Item]:
     """Return each rating's item, without its texts."""
     names = ["item", "role", "condition", *GROUPING]
     cells = ratings.table.reindex(columns=names).astype("str").fillna("").to_numpy()
-    return [Item(name, role, kind, "", "", "", "", {}, *rest) for name, role, kind, *rest in cells]
+    return [
+        Item(name, role, condition, item_set=item_set, systems=(a, b) if a else ())
+        for name, role, condition, item_set, a, b in cells
+    ]
 
 
 def estimate_spreads(ratings: Ratings) -> tuple[float, float]:

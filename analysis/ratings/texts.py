@@ -12,7 +12,7 @@ from delvelab.analysis.ratings.cells import Column, as_labels
 from delvelab.analysis.ratings.columns import COLUMNS, FOUND, SYSTEMS, TEXTS
 from delvelab.errors import UserError, refuse
 from delvelab.stats.arrays import Codes
-from delvelab.study.outputs import Outputs, read_outputs
+from delvelab.study.output_files import Outputs, read_outputs
 from delvelab.tables import read_table
 
 

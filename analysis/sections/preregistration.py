@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pandas as pd
@@ -89,9 +90,18 @@ def _items(plan: Preregistration, data: Data) -> Iterator[Departure]:
     trials = next(source.trials for source in data.reading.sources if source.preregistration)
     rated = trials[trials["role"].isin(RATED)].drop_duplicates("item")
     cells = rated.reindex(columns=[*COLUMNS, *GROUPING]).astype("str").fillna("")
-    items = [Item(**{str(k): v for k, v in row.items()}) for row in cells.to_dict("records")]
+    items = [
+        Item.from_cells({str(k): v for k, v in row.items()}) for row in cells.to_dict("records")
+    ]
+    # A plan of a study that draws its items holds the hashes of the outputs, not of the items.
+    items = [
+        replace(item, kind="drawn") if item.systems and item.item not in plan.hashes else item
+        for item in items
+    ]
     seen = {pair for item in items for pair in item_hashes([item]).items()}
-    if other := sorted({name for name, value in seen if plan.hashes.get(name) != value}):
+    # A renamed system's outputs, or a renumbered prompt's, are still the ones that were planned.
+    planned = set(plan.hashes.values())
+    if other := sorted({name for name, value in seen if value not in planned}):
         yield "texts", "as hashed", f"{len(other):,} edited or added: {_some(other)}"
     # Of systems' many outputs, some go unrated by chance.
     if not data.trials.has_systems and (unrated := sorted(plan.hashes.keys() - dict(seen).keys())):

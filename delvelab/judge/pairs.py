@@ -13,7 +13,7 @@ from delvelab.errors import UserError
 from delvelab.study.bank import read_bank
 from delvelab.study.files import ITEMS, OUTPUTS, SETTINGS
 from delvelab.study.items import MAX_ITEMS, Item, read_items
-from delvelab.study.outputs import Output, pair_item
+from delvelab.study.outputs import Output, drawn_item
 from delvelab.study.roles import RATED
 from delvelab.study.settings import StudySettings, read_settings
 
@@ -99,5 +99,5 @@ def _sample(
         later = (1 + isqrt(1 + 8 * within)) // 2
         one, other = groups[place][within - comb(later, 2)], groups[place][later]
         if one.text != other.text:
-            chosen.append(pair_item(one, other))
+            chosen.append(drawn_item([one, other]))
     return chosen

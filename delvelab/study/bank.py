@@ -5,9 +5,10 @@ from pathlib import Path
 
 from delvelab.errors import refuse
 from delvelab.study.assignment import Assignment
-from delvelab.study.files import ITEMS, OUTPUTS
+from delvelab.study.files import ITEMS, OUTPUTS, RATINGS
 from delvelab.study.items import Item, parse_items
-from delvelab.study.outputs import Output, Outputs, read_outputs
+from delvelab.study.output_files import Outputs, read_outputs
+from delvelab.study.outputs import Output
 from delvelab.study.settings import StudySettings
 
 
@@ -26,7 +27,7 @@ def read_bank(folder: Path, settings: StudySettings | None = None) -> Bank:
     The study compares systems if there is an outputs.csv and items.csv has no critical item.
     With `settings`, the texts must also be enough for their design.
     """
-    items, problems = parse_items(folder / ITEMS)
+    items, problems = parse_items(folder / ITEMS, is_export=(folder / RATINGS).is_file())
     has_outputs = (folder / OUTPUTS).is_file()
     if has_outputs and not any(item.role == "critical" for item in items):
         return checked_bank(str(folder), items, problems, read_outputs(folder / OUTPUTS), settings)

@@ -10,3 +10,6 @@ FILES = (SETTINGS, ITEMS, CONSENT, INSTRUCTIONS)
 OUTPUTS = "outputs.csv"
 DEBRIEF = "debrief.md"
 PREREGISTRATION = "preregistration.json"
+
+# Only an export has this.
+RATINGS = "ratings.csv"

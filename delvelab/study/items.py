@@ -1,9 +1,9 @@
-"""items.csv: the pairs of texts, and what can be wrong with them."""
+"""items.csv: the texts that are shown together, and what can be wrong with them."""
 
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from delvelab.errors import refuse
 from delvelab.study.roles import ROLES
@@ -12,8 +12,16 @@ from delvelab.words.names import near_duplicate_names
 if TYPE_CHECKING:
     import pandas as pd
 
+# The names of an item's texts, as in text_a and system_a.
+LETTERS = "abcde"
 COLUMNS = ("item", "role", "condition", "text_a", "text_b", "correct", "prompt")
 GROUPING = ("item_set", "system_a", "system_b")
+_FURTHER = (
+    *(f"{part}_{letter}" for letter in LETTERS[2:] for part in ("text", "system")),
+    "reference",
+)
+# In an export's items.csv, this column marks the items that were drawn from outputs.
+_DRAWN = "drawn"
 NEEDED = ("item", "role", "text_a", "text_b")
 ANSWERS = {"calibration": ("a", "b"), "language": ("a", "b"), "attention": ("left", "right")}
 # `analyze` gives these a meaning in ratings, so an item's extra column must not pose as one.
@@ -27,23 +35,70 @@ MAX_CHARS = 30_000
 
 @dataclass(frozen=True)
 class Item:
-    """A pair of texts. Items with one `item_set` are versions of one source or prompt."""
+    """One to five texts that are shown together, with their context: a prompt and a reference.
+
+    Items with one `item_set` are versions of one source or prompt. `systems` says who wrote each
+    text, or is empty. An item is "listed" in items.csv, or "drawn" from systems' outputs.
+    """
 
     item: str
     role: str
     condition: str
-    text_a: str
-    text_b: str
+    texts: tuple[str, ...] = ("", "")
     correct: str = ""
     prompt: str = ""
     extra_columns: dict[str, str] = field(default_factory=dict)
     item_set: str = ""
-    system_a: str = ""
-    system_b: str = ""
+    systems: tuple[str, ...] = ()
+    reference: str = ""
+    kind: Literal["listed", "drawn"] = "listed"
+
+    @classmethod
+    def from_cells(cls, cells: Mapping[str, str]) -> "Item":
+        """Make an item from a row of items.csv. Columns that are not ours are its extra ones."""
+        extra = dict(cells)
+        ours = {name: extra.pop(name, "") for name in (*COLUMNS, *GROUPING, *_FURTHER)}
+        count = max((n for n, c in enumerate(LETTERS, 1) if ours[f"text_{c}"]), default=2)
+        texts, systems = (
+            tuple(ours[f"{part}_{letter}"] for letter in LETTERS[:count])
+            for part in ("text", "system")
+        )
+        plain = ("item", "role", "condition", "correct", "prompt", "item_set", "reference")
+        item, role, condition, correct, prompt, item_set, reference = (ours[n] for n in plain)
+        systems = systems if any(systems) else ()
+        return cls(
+            item, role, condition, texts, correct, prompt, extra, item_set, systems, reference
+        )
+
+    @property
+    def cells(self) -> dict[str, str]:
+        """The item as a row of items.csv, with every column of ours but not the extra ones."""
+        row = dict.fromkeys((*COLUMNS, *GROUPING, *_FURTHER), "")
+        for name in ("item", "role", "condition", "correct", "prompt", "item_set", "reference"):
+            row[name] = getattr(self, name)
+        for part, values in (("text", self.texts), ("system", self.systems)):
+            row |= {f"{part}_{c}": value for c, value in zip(LETTERS, values, strict=False)}
+        return row
 
     @property
     def chars(self) -> int:
-        return len(self.prompt) + len(self.text_a) + len(self.text_b)
+        return len(self.prompt) + len(self.reference) + sum(map(len, self.texts))
+
+    @property
+    def text_a(self) -> str:
+        return self.texts[0]
+
+    @property
+    def text_b(self) -> str:
+        return self.texts[1]
+
+    @property
+    def system_a(self) -> str:
+        return self.systems[0] if self.systems else ""
+
+    @property
+    def system_b(self) -> str:
+        return self.systems[1] if self.systems[1:] else ""
 
 
 def name_in_ratings(extra_column: str, taken: Collection[str] = ()) -> str:
@@ -59,11 +114,14 @@ def read_items(path: Path) -> list[Item]:
     return items
 
 
-def parse_items(path: Path) -> tuple[list[Item], list[str]]:
-    """Return the items of a file, and its problems, to which the caller can add."""
+def parse_items(path: Path, *, is_export: bool = False) -> tuple[list[Item], list[str]]:
+    """Return the items of a file, and its problems, to which the caller can add.
+
+    Only in an export are any of them drawn ones. A study that is made from that file lists them.
+    """
     from delvelab.tables import read_table
 
-    table = read_table(path, optional=COLUMNS + GROUPING)
+    table = read_table(path, optional=(*COLUMNS, *GROUPING, *_FURTHER, _DRAWN))
     if len(table) > MAX_ITEMS:
         refuse(str(path), [f"{len(table):,} items, where the limit is {MAX_ITEMS:,}"])
     missing = [name for name in NEEDED if name not in table]
@@ -71,12 +129,12 @@ def parse_items(path: Path) -> tuple[list[Item], list[str]]:
     items: list[Item] = []
     first_rows: dict[str, object] = {}
     for row, cells in zip(table.index, table.to_dict("records"), strict=True):
-        item = _item({str(name): cell for name, cell in cells.items()})
+        item = _item({str(name): cell for name, cell in cells.items()}, is_export)
         problems += [f"row {row}: {text}" for name, text in _problems(item) if name not in missing]
         if item.item and first_rows.setdefault(item.item, row) != row:
             problems.append(f"row {row}: item {item.item} is also in row {first_rows[item.item]}")
         items.append(item)
-    systems = (name for item in items for name in (item.system_a, item.system_b))
+    systems = (name for item in items for name in item.systems)
     return items, problems + near_duplicate_names(systems)
 
 
@@ -84,29 +142,37 @@ def items_table(items: Iterable[Item]) -> "pd.DataFrame":
     """The items as items.csv holds them."""
     import pandas as pd
 
-    names = COLUMNS + GROUPING
-    rows = [{name: getattr(item, name) for name in names} | item.extra_columns for item in items]
-    table = pd.DataFrame(rows, columns=None if rows else names, dtype="str").fillna("")
-    return table.drop(columns=[name for name in ("prompt", *GROUPING) if (table[name] == "").all()])
+    rows = [
+        item.cells | {_DRAWN: "true" if item.kind == "drawn" else ""} | item.extra_columns
+        for item in items
+    ]
+    optional = ("prompt", *GROUPING, *_FURTHER, _DRAWN)
+    columns = None if rows else list(dict.fromkeys((*COLUMNS, *optional)))
+    table = pd.DataFrame(rows, columns=columns, dtype="str").fillna("")
+    return table.drop(columns=[name for name in optional if (table[name] == "").all()])
 
 
-def _item(cells: dict[str, str]) -> Item:
-    named = {name: cells.pop(name, "") for name in COLUMNS + GROUPING}
-    named["role"] = named["role"].lower()
-    named["condition"] = named["condition"] or named["role"]
-    if named["condition"].lower() == named["role"]:
-        named["condition"] = named["role"]
-    named["correct"] = named["correct"].lower() if named["role"] in ANSWERS else ""
-    return Item(**named, extra_columns=cells)
+def _item(cells: dict[str, str], is_export: bool) -> Item:
+    is_drawn = cells.pop(_DRAWN, "") == "true" and is_export
+    item = Item.from_cells(cells)
+    role = item.role.lower()
+    return replace(
+        item,
+        role=role,
+        condition=role if item.condition.lower() in ("", role) else item.condition,
+        correct=item.correct.lower() if role in ANSWERS else "",
+        kind="drawn" if is_drawn else "listed",
+    )
 
 
 def _problems(item: Item) -> Iterator[tuple[str, str]]:
     """Each problem of one item, with the column that it is in."""
+    cells = item.cells
     for name in NEEDED:
-        if not getattr(item, name):
+        if not cells[name]:
             yield name, f"{name} is empty"
-    for name in COLUMNS + GROUPING:
-        if "\0" in getattr(item, name):
+    for name, cell in cells.items():
+        if "\0" in cell:
             yield name, f"{name} holds a NUL character"
     if item.role and item.role not in ROLES:
         yield "role", f"role {item.role!r} is not one of {', '.join(ROLES)}"
@@ -114,9 +180,13 @@ def _problems(item: Item) -> Iterator[tuple[str, str]]:
         yield "correct", f"correct must be {' or '.join(ANSWERS[item.role])} for {item.role} items"
     if item.role == "critical" and item.condition == "distractor":
         yield "condition", "a critical item cannot be in the condition distractor"
-    if bool(item.system_a) != bool(item.system_b):
+    if not all(item.systems):
         yield "", "system_a and system_b must both be given, or neither"
-    if item.text_a and item.text_a == item.text_b and item.role not in ("attention", "distractor"):
+    if (
+        cells["text_a"]
+        and cells["text_a"] == cells["text_b"]
+        and item.role not in ("attention", "distractor")
+    ):
         yield "text_b", "text_a and text_b are the same"
     if item.chars > MAX_CHARS:
         yield "", f"the texts have {item.chars:,} characters, where the limit is {MAX_CHARS:,}"

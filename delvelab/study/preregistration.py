@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from delvelab.errors import UserError
 from delvelab.study.items import Item
-from delvelab.study.outputs import Output, is_drawn_pair
+from delvelab.study.outputs import Output
 from delvelab.study.roles import RATED
 from delvelab.study.settings import StudySettings
 
@@ -69,17 +69,17 @@ def planned_settings(settings: StudySettings) -> dict[str, Any]:
 
 
 def item_hashes(items: Iterable[Item]) -> dict[str, str]:
-    """Return a hash of each rated item by its name, or for a drawn pair of its two outputs."""
+    """Return a hash of each rated item by its name, or for a drawn one of each of its outputs."""
     hashes: dict[str, str] = {}
     for item in items:
-        if is_drawn_pair(item):
-            sides = (item.system_a, item.text_a), (item.system_b, item.text_b)
+        if item.kind == "drawn":
+            sides = zip(item.systems, item.texts, strict=True)
             hashes |= output_hashes(Output(s, item.item_set, item.prompt, t) for s, t in sides)
         elif item.role in RATED:
             # Where there is no item_set, an analysis may have put the item's own name there.
             item_set = "" if item.item_set == item.item else item.item_set
             meaning = item.role, item.condition if item.role == "critical" else "", item_set
-            hashes[item.item] = _hash(*meaning, item.prompt, item.text_a, item.text_b)
+            hashes[item.item] = _hash(*meaning, item.prompt, *item.texts)
     return hashes
 
 

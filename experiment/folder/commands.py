@@ -40,7 +40,7 @@ def init(
     from delvelab.experiment.folder.load import settings_of
     from delvelab.files.encoding import encoding_note
     from delvelab.study.files import FILES, OUTPUTS
-    from delvelab.study.outputs import output_files, read_outputs
+    from delvelab.study.output_files import output_files, read_outputs
 
     try:
         design = {role: int(number) for role, number in (given.split("=") for given in trials)}

@@ -18,7 +18,7 @@ from delvelab.study.bank import checked_bank
 from delvelab.study.duration import minutes_per_trial, paid_minutes, reading_minutes
 from delvelab.study.files import CONSENT, FILES, INSTRUCTIONS, ITEMS, OUTPUTS, SETTINGS
 from delvelab.study.items import Item, items_table, parse_items, read_items
-from delvelab.study.outputs import Outputs, read_outputs
+from delvelab.study.output_files import Outputs, read_outputs
 from delvelab.study.roles import ROLES
 from delvelab.study.settings import MAX_TRIALS, StudySettings, Trials
 from delvelab.study.settings.recruiting import Codes

@@ -52,7 +52,7 @@ def items_by_id(connection: sa.Connection, ids: Iterable[int]) -> dict[int, Item
 def textless_items(connection: sa.Connection, ids: Iterable[int]) -> dict[int, Item]:
     """Like `items_by_id`, with only what names an item's counters, which is far less to read."""
     return {
-        row.id: Item(row.item, "", "", "", "", **{name: getattr(row, name) for name in GROUPING})
+        row.id: _kinded(Item.from_cells({n: getattr(row, n) for n in ("item", *GROUPING)}))
         for row in _select(connection, _NAMES_BY_ID, sorted(set(ids)))
     }
 
@@ -162,7 +162,13 @@ def _row(item: Item) -> Row:
 
 
 def _item(row: sa.Row[Any]) -> Item:
-    return Item(**dict(zip((*_PLAIN_FIELDS, *_TEXT_FIELDS), row[1:], strict=True)))
+    cells: Row = dict(zip((*_PLAIN_FIELDS, *_TEXT_FIELDS), row[1:], strict=True))
+    return _kinded(Item.from_cells(cells.pop("extra_columns") | cells))
+
+
+def _kinded(item: Item) -> Item:
+    is_drawn = item.systems and item.item.startswith(f"{item.item_set}: {item.system_a} | ")
+    return replace(item, kind="drawn") if is_drawn else item
 
 
 def _rows(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> Iterator[Row]:

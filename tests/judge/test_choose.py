@@ -143,7 +143,7 @@ PIECES += ["{question}", "{answers}", "Answer: A", "<|im_end|>", "<end_of_turn>"
 
 @given(*[st.lists(st.sampled_from(PIECES), min_size=1, max_size=5).map("".join)] * 2)
 def test_a_text_stays_inside_its_slot(a, b):
-    pairs = Pairs([Item("1", "critical", "x", a, b)], StudySettings())
+    pairs = Pairs([Item("1", "critical", "x", (a, b))], StudySettings())
     for request, order in zip(
         choose_requests(pairs, CHOOSE_PROMPTS, None), [[a, b], [b, a]], strict=True
     ):
@@ -156,6 +156,6 @@ def test_a_text_stays_inside_its_slot(a, b):
 
 def test_a_real_model_gives_the_same_verdict_whichever_text_is_called_a():
     good, bad = "The cat sat on the mat.", "mat the sat on on"
-    items = [Item("1", "critical", "x", good, bad), Item("2", "critical", "x", bad, good)]
+    items = [Item("1", "critical", "x", (good, bad)), Item("2", "critical", "x", (bad, good))]
     one, other = judge_pairs(Pairs(items, StudySettings()), INSTRUCT).ratings["mean_answer"]
     assert one == -other != 0

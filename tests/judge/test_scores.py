@@ -15,7 +15,7 @@ TEXTS = ["We delve in.", "We dig in, naïvely.", "No"]
 
 def among(texts, prompt=""):
     pairs = [(a, b) for n, a in enumerate(texts) for b in texts[n + 1 :]]
-    items = [Item(str(n), "critical", "x", a, b, prompt=prompt) for n, (a, b) in enumerate(pairs)]
+    items = [Item(str(n), "critical", "x", (a, b), prompt=prompt) for n, (a, b) in enumerate(pairs)]
     return Pairs(items, StudySettings())
 
 

@@ -15,7 +15,7 @@ NO_TRIALS = dict.fromkeys(Trials().by_role, 0)
 
 
 def item(name, condition="critical", role="critical", item_set=""):
-    return Item(str(name), role, condition, "a", "b", item_set=str(item_set))
+    return Item(str(name), role, condition, ("a", "b"), item_set=str(item_set))
 
 
 def square(sets, conditions):

@@ -5,7 +5,8 @@ import json
 import pytest
 
 from delvelab.errors import UserError
-from delvelab.study.outputs import Output, read_outputs
+from delvelab.study.output_files import read_outputs
+from delvelab.study.outputs import Output
 
 EXPECTED = {
     Output("big", "1", "Why?", "- So."),

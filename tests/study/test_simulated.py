@@ -8,11 +8,11 @@ import pytest
 
 from delvelab.errors import UserError
 from delvelab.study.items import Item
-from delvelab.study.outputs import Output, pair_item
+from delvelab.study.outputs import Output, drawn_item
 from delvelab.study.settings import StudySettings
 from delvelab.study.simulated import Population, Preference
 
-ITEM = Item("1", "critical", "formal", "a", "b")
+ITEM = Item("1", "critical", "formal", ("a", "b"))
 
 
 @pytest.mark.parametrize("points", [2, 3, 7])
@@ -37,4 +37,4 @@ def test_unnamed_systems_are_spaced_in_alphabetical_order():
     outputs = [Output(name, "1", "", name) for name in "cab"]
     preference = Preference(10).for_study(StudySettings(), [], outputs)
     assert preference.effects == {"a": 10, "b": 0, "c": -10}
-    assert preference.lean(pair_item(*outputs[1:])) == pytest.approx(np.log(40 / 60))
+    assert preference.lean(drawn_item(outputs[1:])) == pytest.approx(np.log(40 / 60))

@@ -8,7 +8,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 
 from delvelab.study.items import Item
-from delvelab.study.outputs import is_drawn_pair
 
 Counts = Callable[[str], Mapping[str, int]]
 """Given a group, return its counts by key. A missing key counts as 0."""
@@ -42,7 +41,7 @@ def arm_counter(arm: str) -> tuple[str, str]:
 
 def counters(item: Item, arm: str) -> list[tuple[str, str]]:
     """Return each (group, key) to which a trial adds 1 while it is usable or still expected."""
-    if not is_drawn_pair(item):
+    if item.kind == "listed":
         return [(item_group(arm), item.item)]
     pair = pair_key(item.system_a, item.system_b)
     return [

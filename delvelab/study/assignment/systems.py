@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from delvelab.study.assignment.counters import Counts, pair_group, pair_key, set_group
 from delvelab.study.items import Item
-from delvelab.study.outputs import Output, pair_item
+from delvelab.study.outputs import Output, drawn_item
 
 _ABSENT = -1
 
@@ -78,7 +78,7 @@ class Pairings:
             one, other = (
                 self._outputs[self.systems[r], self.sets[column]] for r in (first, second)
             )
-            chosen.append(pair_item(one, other))
+            chosen.append(drawn_item([one, other]))
         return chosen
 
     def _differ(self, first: int, others: int | slice) -> NDArray[np.bool_]:

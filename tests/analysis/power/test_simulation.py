@@ -15,9 +15,7 @@ from delvelab.study.items import Item
 from delvelab.study.settings import Arm, StudySettings
 
 SMALL = Design(participants=50)
-VERSIONS = [
-    Item(f"{s}{c}", "critical", c, "", "", item_set=str(s)) for s in range(12) for c in "xyz"
-]
+VERSIONS = [Item(f"{s}{c}", "critical", c, item_set=str(s)) for s in range(12) for c in "xyz"]
 SQUARE = Design(critical_trials=12, distractor_trials=0, bank=BankOutline.of(VERSIONS))
 ARMS = StudySettings(arm=(Arm(name="both"), Arm(name="first", conditions=("condition 1",))))
 SYSTEMS = Design((30,), 0, 10, 0, points=3, systems=4, test="systems")
