@@ -24,7 +24,7 @@ from benchmarks.study_data import systems_study
 from delvelab.experiment.folder.load import load_study
 from delvelab.experiment.folder.sync import open_data
 from delvelab.experiment.simulation.participant import Participant
-from delvelab.experiment.storage.runs import find_runs
+from delvelab.experiment.storage.people import find_people
 from tests.experiment.postgres import Postgres
 from tests.experiment.sites import Line, Server, acknowledged_sides, crowd_of, stored_sides
 
@@ -108,9 +108,9 @@ class Stage:
 
     def verdict(self):
         with open_data(self.folder, self.url)[1] as database, database.reading() as connection:
-            runs = find_runs(connection)
+            runs = find_people(connection)
         assert stored_sides(runs) == acknowledged_sides(self.people)
-        for run in runs:
+        for run in (person.run for person in runs):
             roles = [trial.role for trial in run.trials if trial.is_answered]
             assert Counter(roles) == Counter(self.study.settings.trials.by_role)
             assert len({trial.item_id for trial in run.trials}) == len(roles)

@@ -13,7 +13,7 @@ from benchmarks.study_data import fill, systems_study
 from delvelab.experiment import init_study
 from delvelab.experiment.folder.load import load_study
 from delvelab.experiment.simulation.participant import Participant
-from delvelab.experiment.storage.runs import find_runs
+from delvelab.experiment.storage.people import find_people
 from delvelab.experiment.web.markdown import render_text
 from delvelab.tables import read_table, write_csv
 from tests.experiment.sites import Line, Server, acknowledged_sides, crowd_of, stored_sides
@@ -63,7 +63,7 @@ def choices(bench, folder, about):
         time.sleep(1)  # The address is printed before the workers are up.
         ours, our_p99 = together(take_ours)
     with crowd.database as database, database.reading() as connection:
-        assert stored_sides(find_runs(connection)) == acknowledged_sides(people)
+        assert stored_sides(find_people(connection)) == acknowledged_sides(people)
 
     # oTree is handed the same texts, already rendered.
     show = render_text if study.settings.text_format == "markdown" else str

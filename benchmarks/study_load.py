@@ -17,7 +17,7 @@ from delvelab.experiment.folder.sync import open_data
 from delvelab.experiment.runs import steps
 from delvelab.experiment.simulation.participant import Participant
 from delvelab.experiment.simulation.study import Clock
-from delvelab.experiment.storage.runs import find_runs
+from delvelab.experiment.storage.people import find_people
 from delvelab.study.output_files import read_outputs
 from tests.experiment.postgres import Postgres
 from tests.experiment.sites import (
@@ -67,7 +67,7 @@ def crowd(folder, url):
     arriving = crowd_of(study, url)
     answering = replace(arriving, fetches_texts=False)
     with open_data(folder, url)[1] as database, database.reading() as connection:
-        addresses = [f"/run/{run.token}" for run in find_runs(connection)]
+        addresses = [f"/run/{run.token}" for run in find_people(connection)]
     with ExitStack() as stack:
         stack.enter_context(arriving.database)
         server = stack.enter_context(Server(folder, env={"DATABASE_URL": url or ""}))
@@ -97,7 +97,7 @@ def crowd(folder, url):
                 sent.append(pool.submit(act, opened + at, person))
         waits = [1000 * wait for future in sent if (wait := future.result()) is not None]
         with arriving.database.reading() as connection:
-            assert stored_sides(find_runs(connection)) == acknowledged_sides(people)
+            assert stored_sides(find_people(connection)) == acknowledged_sides(people)
     return len(waits), statistics.median(waits), statistics.quantiles(waits, n=100)[-1]
 
 

@@ -17,22 +17,31 @@ from delvelab.experiment.folder.sync import reading_data
 from delvelab.experiment.runs.signals import signals_of
 from delvelab.experiment.storage.bank import items_by_id
 from delvelab.experiment.storage.database import Database
-from delvelab.experiment.storage.key_values import read_value
-from delvelab.experiment.storage.runs import HAS_CONSENTED, LEFT_OUT, Run, find_runs, status
-from delvelab.experiment.storage.schema import items, runs
+from delvelab.experiment.storage.history import entries
+from delvelab.experiment.storage.people import (
+    HAS_CONSENTED,
+    LEFT_OUT,
+    count_people,
+    find_people,
+    runs_of,
+)
+from delvelab.experiment.storage.records import Person, Run, status
+from delvelab.experiment.storage.schema import edits, items, looks, people
+from delvelab.experiment.storage.state import served_names
 from delvelab.files.outputs import Record, atomic_folder, atomic_write
+from delvelab.study.criteria import KINDS
 from delvelab.study.exclusions import excluding_rule
 from delvelab.study.files import OUTPUTS, PREREGISTRATION, SETTINGS
 from delvelab.study.items import GROUPING, Item, items_table, name_in_ratings
 from delvelab.study.output_files import read_outputs
 from delvelab.study.outputs import missing_outputs
 from delvelab.study.roles import RunKind
-from delvelab.study.scale import Scale, choice_of
+from delvelab.study.scale import Scale
 from delvelab.study.settings import StudySettings
 from delvelab.study.settings.link import Link
 from delvelab.study.settings.recruiting import Codes
 from delvelab.study.settings.template import settings_text
-from delvelab.study.trials import conduct
+from delvelab.study.trials import Trial, conduct
 from delvelab.tables import write_csv
 
 PROLIFIC_COLUMNS = ("participant", "prolific_pid", "study_id", "session_id")
@@ -44,8 +53,9 @@ _OPTIONAL = ("strength", "criterion", "arm")
 class Export:
     """A study's tables. `prolific_ids` links pseudonyms to people, and is never in the folder.
 
-    `details` go into the export's record: how many runs were left out as `withdrawn` or as
-    `unlisted` by Prolific, the `looks` taken at the results, and any systems' `missing_outputs`.
+    `details` go into the export's record: how many people were left out as `withdrawn` or as
+    `unlisted` by Prolific, the `looks` taken at the results, the `edits` to the study, and any
+    systems' `missing_outputs`.
     """
 
     kind: RunKind
@@ -75,30 +85,46 @@ def export_from(
 
     The study's `folder` supplies its preregistration and its systems' outputs, if it has them.
     """
-    of_kind = (runs.c.kind == kind, HAS_CONSENTED)
+    of_kind = (people.c.kind == kind, HAS_CONSENTED)
     with database.reading() as connection:
-        found = find_runs(connection, *of_kind, ~LEFT_OUT)
-        rated = {trial.item_id for run in found for trial in run.trials if trial.is_answered}
+        found = find_people(connection, *of_kind, ~LEFT_OUT)
+        own_runs, names = runs_of(connection, found), served_names(connection)
+        answered = [
+            (person, trial)
+            for person in found
+            for run in own_runs[person.id]
+            for trial in run.trials[: run.answered]
+        ]
         current = connection.scalars(sa.select(items.c.id).where(items.c.current)).all()
-        shown = items_by_id(connection, [*rated, *current])
-        withdrawn = connection.scalars(sa.select(runs.c.withdrawn).where(*of_kind, LEFT_OUT)).all()
-        looks = read_value(connection, "looks", [])
-    details = {"withdrawn": sum(withdrawn), "unlisted": withdrawn.count(False), "looks": looks}
+        stored = items_by_id(connection, [*(trial.item_id for _, trial in answered), *current])
+        withdrawn = count_people(connection, *of_kind, people.c.withdrawn)
+        details: dict[str, Any] = {
+            "withdrawn": withdrawn,
+            "unlisted": count_people(connection, *of_kind, LEFT_OUT) - withdrawn,
+            "looks": entries(connection, looks),
+            "edits": entries(connection, edits),
+        }
     if folder and (folder / OUTPUTS).is_file():
         # A file that is being edited must not keep anyone from their data.
         with suppress(UserError):
-            details["missing_outputs"] = missing_outputs(read_outputs(folder / OUTPUTS).texts)
+            missing = missing_outputs(read_outputs(folder / OUTPUTS).texts)
+            details["missing_outputs"] = {names.label_of_listed(s): n for s, n in missing.items()}
+    shown = {id_: names.labelled(item) for id_, item in stored.items()}
     # Versions that differ only in extra columns share a name, and the current one stands for it.
     listed = {shown[id_].item: shown[id_] for id_ in [*sorted(shown), *current]}
-    ratings = _ratings(found, shown, settings)
+    ratings = _ratings(answered, shown, settings)
     if kind != "real":
         ratings["run"] = kind
-    ids = [(r.participant, r.external_id, r.study_id, r.session_id) for r in found if r.external_id]
+    ids = [
+        (person.participant, person.external_id, person.run.study_id, person.run.session_id)
+        for person in found
+        if person.external_id
+    ]
     return Export(
         kind,
         settings,
         ratings,
-        _participants(found, settings, now),
+        _participants(found, own_runs, settings, now),
         items_table(listed.values()),
         pd.DataFrame(ids, columns=PROLIFIC_COLUMNS),
         details,
@@ -128,17 +154,27 @@ def write_prolific_ids(export: Export, path: Path, record: Record) -> None:
         write_csv(export.prolific_ids, draft)
 
 
-def _ratings(found: list[Run], shown: dict[int, Item], settings: StudySettings) -> pd.DataFrame:
-    rows = [
-        (
-            *(run.participant, (item := shown[t.item_id]).item, t.role, item.condition),
-            *(choice_of(value), t.left, t.position, t.rt_ms, t.chars, t.passed),
-            *(abs(value), criterion, run.arm, t.item_id),
-        )
-        for run in found
-        for t in run.trials
-        for criterion, value in t.values.items()
-    ]
+def _ratings(
+    answered: list[tuple[Person, Trial]], shown: dict[int, Item], settings: StudySettings
+) -> pd.DataFrame:
+    rows = []
+    for person, trial in answered:
+        item = shown[trial.item_id]
+        cells = {
+            "participant": person.participant,
+            "item": item.item,
+            "role": trial.role,
+            "condition": item.condition,
+            "position": trial.position,
+            "rt_ms": trial.rt_ms,
+            "chars": trial.chars,
+            "passed": trial.passed,
+            "arm": person.arm,
+            "version": trial.item_id,
+        }
+        for response in trial.responses:
+            own = KINDS[response.kind].rows(response.value, trial.order, item)
+            rows += [cells | row | {"criterion": response.criterion} for row in own]
     ratings = pd.DataFrame(rows, columns=[*RATING_COLUMNS, *_OPTIONAL, "version"])
     ratings = ratings.astype({"passed": "boolean"})
     if ratings["rt_ms"].isna().any():
@@ -150,8 +186,8 @@ def _ratings(found: list[Run], shown: dict[int, Item], settings: StudySettings) 
         "arm": settings.arm or (ratings["arm"] != "").any(),
     }
     ratings = ratings.drop(columns=[name for name in _OPTIONAL if not is_used[name]])
-    for name, cells in _item_columns(shown).items():
-        ratings[name_in_ratings(name)] = versions.map(cells)
+    for name, by_version in _item_columns(shown).items():
+        ratings[name_in_ratings(name)] = versions.map(by_version)
     return ratings
 
 
@@ -166,26 +202,31 @@ def _item_columns(shown: dict[int, Item]) -> dict[str, dict[int, str]]:
     return {n: column for n, column in columns.items() if n not in GROUPING or any(column.values())}
 
 
-def _participants(found: list[Run], settings: StudySettings, now: float) -> pd.DataFrame:
-    rules = settings.exclusions
-    rows = [
-        {
-            "participant": run.participant,
-            "run": run.kind,
-            "status": status(run.page, run.seen_at, now),
-            "started": timestamp(run.entered_at),
-            "finished": timestamp(run.finished_at),
-            "minutes": run.minutes and round(run.minutes, 2),
-            "device": run.device,
-            "answered": run.answered,
-            "excluded": excluding_rule(conduct(run.trials, rules), rules),
-            **({"arm": run.arm} if run.arm else {}),
-            **run.questionnaire,
-            **signals_of(run),
-            **{f"prolific_{name}": value for name, value in run.demographics.items()},
-        }
-        for run in found
-    ]
+def _participants(
+    found: list[Person], own_runs: dict[int, list[Run]], settings: StudySettings, now: float
+) -> pd.DataFrame:
+    rules, rows = settings.exclusions, []
+    for person in found:
+        own, last = own_runs[person.id], person.run
+        minutes = [run.minutes for run in own if run.minutes is not None]
+        trials = (trial for run in own for trial in run.trials)
+        rows.append(
+            {
+                "participant": person.participant,
+                "run": person.kind,
+                "status": status(last.page, last.seen_at, now),
+                "started": timestamp(own[0].started_at),
+                "finished": timestamp(last.finished_at),
+                "minutes": round(sum(minutes), 2) if minutes else None,
+                "device": last.device,
+                "answered": last.last_answered,
+                "excluded": excluding_rule(conduct(trials, rules), rules),
+                **({"arm": person.arm} if person.arm else {}),
+                **person.questionnaire,
+                **signals_of(own),
+                **{f"prolific_{name}": value for name, value in person.demographics.items()},
+            }
+        )
     asked = [question.name for question in settings.questionnaire]
     names = dict.fromkeys([*RUN_COLUMNS, *asked, *SIGNAL_COLUMNS, *(n for r in rows for n in r)])
     return pd.DataFrame(rows, columns=list(names)).convert_dtypes()

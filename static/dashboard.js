@@ -1,5 +1,6 @@
 // The dashboard works without this. It adds refreshing in place, progress and copying.
 const REFRESH_MS = 15000;
+const REPORT_POLL_MS = 2000;
 const byId = (id) => document.getElementById(id);
 const parse = async (reply) => new DOMParser().parseFromString(await reply.text(), "text/html");
 
@@ -34,7 +35,12 @@ async function downloadReport(form) {
   button.disabled = true;
   byId("working").hidden = false;
   try {
-    let reply = await fetch(form.action, { method: "POST", body: new FormData(form) });
+    const ask = () => fetch(form.action, { method: "POST", body: new FormData(form) });
+    let reply = await ask();
+    while (reply.status === 202) {
+      await new Promise((wake) => setTimeout(wake, REPORT_POLL_MS));
+      reply = await ask();
+    }
     if (reply.headers.has("Content-Disposition")) {
       const href = URL.createObjectURL(await reply.blob());
       Object.assign(document.createElement("a"), { href, download: "report.html" }).click();
@@ -50,7 +56,6 @@ async function downloadReport(form) {
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  if (form.id === "upload") form.modified_ms.value = byId("file").files[0].lastModified;
   if (form.id === "report") {
     event.preventDefault();
     downloadReport(form);

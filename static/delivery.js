@@ -13,7 +13,7 @@ const delivery = (() => {
   let isLeaving = false;
   let canStore = true;
 
-  // Keys are a run's address and a name, such as /run/TOKEN#7 for the answer to pair 7.
+  // Keys are a run's address and a name, such as /run/TOKEN#7 for the answer to trial 7.
   function storage(action, name, value) {
     try {
       return localStorage[action](`${address}#${name}`, value);
@@ -89,43 +89,55 @@ const delivery = (() => {
 
   // A form's own properties are avoided here, because a question named "submit" would hide one.
   function deliverQuestionnaire(form) {
-    const fields = () => new URLSearchParams(new FormData(form));
-    let isUnsent = false;
-    const send = persistently(() => isUnsent, async () => {
+    const fields = () => new URLSearchParams(new FormData(form)).toString();
+    const lock = (isLocked) => {
+      for (const control of form.querySelectorAll("[name], button")) control.disabled = isLocked;
+    };
+    // What was in the form at Finish. The form is locked until the server has it.
+    let unsent = null;
+    const send = persistently(() => unsent !== null, async () => {
       let isValid = true;
       try {
-        await request(`${address}/questionnaire`, { method: "POST", body: fields() });
+        await request(`${address}/questionnaire`, { method: "POST", body: new URLSearchParams(unsent) });
       } catch (fault) {
         if (fault.status !== 422) throw fault;
         isValid = false;
       }
-      isUnsent = false;
+      unsent = null;
       forget("questionnaire");
-      // Sent as a plain form, it comes back with the server's explanation.
-      if (isValid) leave();
-      else HTMLFormElement.prototype.submit.call(form);
+      if (isValid) {
+        forget("questionnaire-draft");
+        leave();
+      } else {
+        // Sent as a plain form, it comes back with the server's explanation.
+        lock(false);
+        HTMLFormElement.prototype.submit.call(form);
+      }
     }, () => showStatus(true));
 
     function finish() {
-      isUnsent = true;
-      keep("questionnaire", fields().toString());
+      unsent = fields();
+      keep("questionnaire", unsent);
+      lock(true);
       showStatus(true);
       send();
     }
 
+    form.addEventListener("input", () => keep("questionnaire-draft", fields()));
     form.addEventListener("submit", (event) => {
       event.preventDefault();
       finish();
     });
-    warnBeforeClosing(() => isUnsent);
-    const kept = recall("questionnaire");
+    warnBeforeClosing(() => unsent !== null);
+    const finished = recall("questionnaire");
+    const kept = finished === null ? recall("questionnaire-draft") : finished;
     if (kept === null) return;
     const given = new URLSearchParams(kept);
     for (const field of form.querySelectorAll("[name]")) {
       if (field.type === "radio") field.checked = field.value === given.get(field.name);
       else field.value = given.get(field.name) || "";
     }
-    finish();
+    if (finished !== null) finish();
   }
 
   // An open link names nobody. If the cookie is gone, unsent answers still name their run.
@@ -135,7 +147,7 @@ const delivery = (() => {
       const earlier = key.split("#")[0];
       const reply = await fetch(`${earlier}/pairs`);
       if (reply.ok && (await reply.json()).length) return location.replace(earlier);
-      if (reply.status < 500 && !key.endsWith("#questionnaire")) localStorage.removeItem(key);
+      if (reply.status < 500 && !key.includes("#questionnaire")) localStorage.removeItem(key);
     }
   }
 
@@ -146,7 +158,10 @@ const delivery = (() => {
   const questionnaire = document.querySelector("form.questionnaire");
   if (isSupported && questionnaire) deliverQuestionnaire(questionnaire);
   // A page that closed while sending could not remove these personal answers itself.
-  if (document.querySelector("[data-completed]")) forget("questionnaire");
+  if (document.querySelector("[data-completed]")) {
+    forget("questionnaire");
+    forget("questionnaire-draft");
+  }
   if (isSupported && document.querySelector("[data-resumes]")) {
     resumeRunWithUnsentAnswers().catch(() => {});
   }

@@ -1,60 +1,64 @@
-// Times each pair, shows the next one at once, and queues answers for delivery.js to send.
-// The page is a working form without this script.
+// Times each trial, shows the next one at once, and queues answers for delivery.js to send.
+// The page is a working form without this script, which knows no kind of criterion. It sends the
+// form's fields, and lets keys work the `data-key` controls within each `data-question`.
 (() => {
   "use strict";
   const form = document.querySelector("form#trial");
   if (!form || !delivery.isSupported) return;
 
-  // The second half of a double click must not answer the pair that the first half brought up.
+  // The second half of a double click must not answer the trial that the first half brought up.
   const DOUBLE_CLICK_MS = 500;
-  const PAIRS_IN_HAND = 5;
+  const TRIALS_IN_HAND = 5;
   const FIRST_LINES_PX = 56;
 
   const $ = (id) => document.getElementById(id);
   const all = (selector) => Array.from(form.querySelectorAll(selector));
   const { address } = delivery;
   const buttons = all("button.answer");
-  const criteria = all("fieldset");
+  const questions = all("[data-question]");
+  // Positions count through all of a person's blocks, and this block has those after `before`.
+  const before = Number(form.dataset.before);
   const total = $("bar").max;
+  const end = before + total;
   const language = document.documentElement.lang;
   const queue = [];
 
-  // The pair that is due, and the one on the page. They differ while the next pair is on its way.
+  // The trial that is due, and the one on the page. They differ while the next one is on its way.
   let position = Number(form.elements.position.value);
   let displayed = position;
-  const pairs = new Map([[position, { minimum_ms: Number(form.dataset.minimumMs) }]]);
-  // The server knows how long this pair was open before a reload.
+  const trials = new Map([[position, { minimum_ms: Number(form.dataset.minimumMs) }]]);
+  // The server knows how long this trial was open before a reload.
   let shownAt = performance.now() - Number(form.dataset.elapsedMs);
   let tabSwitches = 0;
-  let hasSeenBoth = false;
+  let hasSeenAll = false;
   let lock = null;
 
-  // Showing a pair
+  // Showing a trial
 
   function render() {
-    const pair = pairs.get(position);
-    $("pair").hidden = $("controls").hidden = !pair;
-    $("bar").value = position - 1;
-    delivery.showStatus(!pair);
-    if (pair && displayed !== position) display(pair);
-    if (pair && shownAt === null) shownAt = performance.now();
-    if (position > total && !queue.length) delivery.leave();
+    const trial = trials.get(position);
+    $("pair").hidden = $("controls").hidden = !trial;
+    $("bar").value = position - before - 1;
+    delivery.showStatus(!trial);
+    if (trial && displayed !== position) display(trial);
+    if (trial && shownAt === null) shownAt = performance.now();
+    if (position > end && !queue.length) delivery.leave();
     fitToScreen();
   }
 
-  function display(pair) {
+  function display(trial) {
     displayed = position;
     // Markdown arrives as HTML that the server has rendered and made safe.
     const content = form.dataset.format === "markdown" ? "innerHTML" : "textContent";
-    for (const part of ["prompt", "left", "right"]) $(part)[content] = pair[part];
+    for (const slot of all(".text")) slot[content] = trial[slot.id];
     $("count").textContent = form.dataset.progress
-      .replace(/\{number\}/g, position).replace(/\{total\}/g, total);
+      .replace(/\{number\}/g, position - before).replace(/\{total\}/g, total);
     if ($("practice")) $("practice").hidden = position > Number(form.dataset.practice);
     form.reset();
     form.elements.position.value = position;
     window.scrollTo(0, 0);
     $("question").focus({ preventScroll: true });
-    hasSeenBoth = false;
+    hasSeenAll = false;
     lockBriefly();
   }
 
@@ -69,18 +73,19 @@
   // The height of the window above the bar of buttons.
   const room = () => Math.min(window.innerHeight, $("choices").getBoundingClientRect().top);
 
-  // Beside the first text, the second must have begun. Below it, it must fill half the window.
-  function secondTextIsReached() {
-    const [first, second] = ["left", "right"].map((side) => $(side).getBoundingClientRect());
-    const line = first.left === second.left ? window.innerHeight / 2 : room() - FIRST_LINES_PX;
-    return second.top < line || second.bottom <= room() + 1;
+  // Beside the first text, the last must have begun. Below it, it must fill half the window.
+  function lastTextIsReached() {
+    const texts = all(".panel .text").map((text) => text.getBoundingClientRect());
+    const [first, last] = [texts[0], texts[texts.length - 1]];
+    const line = first.left === last.left ? window.innerHeight / 2 : room() - FIRST_LINES_PX;
+    return last.top < line || last.bottom <= room() + 1;
   }
 
   function updateButtons() {
-    if (!hasSeenBoth && displayed === position) hasSeenBoth = secondTextIsReached();
-    if ($("see-both")) $("see-both").hidden = hasSeenBoth;
-    form.classList.toggle("unseen", !hasSeenBoth);
-    for (const button of buttons) button.disabled = lock !== null || !hasSeenBoth;
+    if (!hasSeenAll && displayed === position) hasSeenAll = lastTextIsReached();
+    if ($("see-both")) $("see-both").hidden = hasSeenAll;
+    form.classList.toggle("unseen", !hasSeenAll);
+    for (const button of buttons) button.disabled = lock !== null || !hasSeenAll;
   }
 
   function fitToScreen() {
@@ -98,14 +103,16 @@
 
   const canAnswer = () => displayed === position && !buttons[0].disabled;
 
-  // `choice` is an option's name, or with several criteria one for each criterion's name.
-  function choose(choice) {
-    if (!canAnswer()) return;
+  function submit(button) {
+    if (!canAnswer() || !form.reportValidity()) return;
     const ms = Math.max(0, Math.round(performance.now() - shownAt));
-    const answer = { position, choice, ms, tab_switches: tabSwitches };
+    const answer = {};
+    new FormData(form).forEach((value, name) => { answer[name] = value; });
+    if (button.name) answer[button.name] = button.value;
+    Object.assign(answer, { position, ms, tab_switches: tabSwitches });
     queue.push(answer);
     if (!delivery.recall(position)) delivery.keep(position, JSON.stringify(answer));
-    $("warning").hidden = ms >= pairs.get(position).minimum_ms;
+    $("warning").hidden = ms >= trials.get(position).minimum_ms;
     position += 1;
     shownAt = null;
     tabSwitches = 0;
@@ -114,35 +121,25 @@
     fetchAhead();
   }
 
-  function onSubmit(event) {
-    event.preventDefault();
-    const ticked = all("input:checked");
-    if (!criteria.length || ticked.length < criteria.length) return;
-    const choice = Object.create(null);
-    for (const radio of ticked) choice[radio.name.slice("choice.".length)] = radio.value;
-    choose(choice);
-  }
-
   function onKey(event) {
     const isPlain = !(event.repeat || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey);
     // Keys answer only where their hint is shown, and never where they would scroll sideways.
     const isMagnified = window.visualViewport && window.visualViewport.scale > 1.05;
     const scrolls = /^Arrow/.test(event.key) && (isMagnified || event.target.closest(".scroll"));
     if (!isPlain || scrolls || !$("keys").offsetHeight) return;
-    // With several criteria, a key answers the first open one, or corrects the last one touched.
-    const group = criteria.find((criterion) => !criterion.querySelector(":checked"))
-      || event.target.closest("fieldset") || form;
+    // A key answers the question that has the focus, or else the first open one.
+    const isOpen = (each) => !each.querySelector(":checked");
+    const question = event.target.closest("[data-question]") || questions.find(isOpen);
     // `code` finds the number keys on layouts whose top row types something else.
-    const control = Array.from(group.querySelectorAll("[data-key]"))
+    const control = question && Array.from(question.querySelectorAll("[data-key]"))
       .find(({ dataset }) => dataset.key === event.key || `Digit${dataset.key}` === event.code);
     if (!control) return;
     event.preventDefault();
-    if (!criteria.length) {
-      choose(control.value);
-    } else if (canAnswer()) {
-      control.checked = true;
-      control.focus();
-    }
+    if (!canAnswer()) return;
+    control.click();
+    if (buttons.includes(control)) return;
+    const next = questions.slice(questions.indexOf(question) + 1).concat(questions).find(isOpen);
+    (next ? next.querySelector("input, textarea") : control).focus();
   }
 
   // Talking to the server
@@ -169,7 +166,7 @@
       }));
     } catch (fault) {
       if (fault.status !== 400) throw fault;
-      // The server will never take these answers, so their pairs must be asked again.
+      // The server will never take these answers, so their trials must be asked again.
       queue.forEach((answer) => delivery.forget(answer.position));
       return delivery.leave();
     }
@@ -179,7 +176,7 @@
       delivery.forget(queue.shift().position);
     }
     if (reply.stored < answers.length && !queue.length) {
-      // Another tab was ahead. Go on from its pair, with the time already spent on that.
+      // Another tab was ahead. Go on from its trial, with the time already spent on that.
       const opened = performance.now() - reply.elapsed_ms;
       if (position <= reply.answered) $("warning").hidden = true;
       shownAt = shownAt === null ? opened : Math.min(shownAt, opened);
@@ -190,17 +187,17 @@
 
   function lastInHand() {
     let last = position - 1;
-    while (pairs.has(last + 1)) last += 1;
+    while (trials.has(last + 1)) last += 1;
     return last;
   }
 
   const fetchAhead = delivery.persistently(
-    () => lastInHand() < Math.min(total, position + PAIRS_IN_HAND),
+    () => lastInHand() < Math.min(end, position + TRIALS_IN_HAND),
     async () => {
       const coming = JSON.parse(await delivery.request(`${address}/pairs?after=${lastInHand()}`));
-      // The server has no plan for this run, as after a restored backup.
+      // The server has no trials for this run, as after a restored backup.
       if (!coming.length) delivery.leave();
-      coming.forEach((pair) => pairs.set(pair.position, pair));
+      coming.forEach((trial) => trials.set(trial.position, trial));
     },
     render,
   );
@@ -212,20 +209,20 @@
     queue.push(answer);
     shownAt += answer.ms;
   }
-  for (let stored = 1; stored < displayed; stored += 1) delivery.forget(stored);
+  for (let stored = before + 1; stored < displayed; stored += 1) delivery.forget(stored);
 
-  form.addEventListener("submit", onSubmit);
-  if (!criteria.length) {
-    buttons.forEach((button) => button.addEventListener("click", (event) => {
-      if (event.detail < 2) choose(button.value);
-    }));
-    $("see-both").addEventListener("click", () => window.scrollBy(0, 0.85 * room()));
-  }
+  // Enter in a field clicks the button too.
+  form.addEventListener("submit", (event) => event.preventDefault());
+  buttons.forEach((button) => button.addEventListener("click", (event) => {
+    event.preventDefault();
+    if (event.detail < 2) submit(button);
+  }));
+  if ($("see-both")) $("see-both").addEventListener("click", () => window.scrollBy(0, 0.85 * room()));
   document.addEventListener("keydown", onKey);
   document.addEventListener("visibilitychange", () => {
     if (document.hidden) tabSwitches += 1;
   });
-  window.addEventListener("scroll", () => hasSeenBoth || fitToScreen(), { passive: true });
+  window.addEventListener("scroll", () => hasSeenAll || fitToScreen(), { passive: true });
   window.addEventListener("resize", fitToScreen);
   delivery.warnBeforeClosing(() => queue.length);
 

@@ -25,8 +25,8 @@ Origin = Path | str | pd.DataFrame
 RATINGS, PARTICIPANTS, RECORD = "ratings.csv", "participants.csv", "export.record.json"
 SIMULATED_RECORD = "simulate.record.json"
 # What an export's record says that its tables cannot: of people who have no rows in them, of
-# interim reports, and of outputs that could not be shown.
-RECORDED = ("withdrawn", "unlisted", "looks", "missing_outputs")
+# interim reports, of edits, and of outputs that could not be shown.
+RECORDED = ("withdrawn", "unlisted", "looks", "edits", "missing_outputs")
 _EXPORTED = {"participant", "item", "role", "choice"}
 
 

@@ -148,7 +148,7 @@ def _empty(cells: Column) -> list[str]:
 
 def _faults(table: pd.DataFrame) -> list[str]:
     """What the models could take, but would misread. `derive` checks `choice` and `role`."""
-    needed = ("participant", "item", "role", "criterion", "arm")
+    needed = ("participant", "item", "role", "criterion")
     found = [line for name in needed if name in table for line in _empty(table[name])]
     for names in (SYSTEMS, ["criterion"], ["arm"]):
         found += near_duplicate_names(

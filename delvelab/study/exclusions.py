@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import TypeVar
+from operator import add
+from typing import NamedTuple, TypeVar
 
 from delvelab.study.roles import RATED
 from delvelab.study.settings import Exclusions
@@ -22,19 +22,21 @@ RULES = {
 }
 
 
-@dataclass(frozen=True)
-class Conduct:
+class Conduct(NamedTuple):
     """What the rules look at. Practice trials play no part.
 
     `ratings` counts the answers to critical and distractor items, and `fast` those among them
     that were too fast.
     """
 
-    answered: int
+    answered: int = 0
     failed_attention: int = 0
     fast: int = 0
     failed_language: int = 0
-    ratings: int | None = None
+    ratings: int = 0
+
+    def plus(self, other: "Conduct") -> "Conduct":
+        return Conduct(*map(add, self, other))
 
 
 def conduct_of(trials: Iterable[Answered]) -> Conduct:

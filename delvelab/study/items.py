@@ -135,7 +135,14 @@ def parse_items(path: Path, *, is_export: bool = False) -> tuple[list[Item], lis
             problems.append(f"row {row}: item {item.item} is also in row {first_rows[item.item]}")
         items.append(item)
     systems = (name for item in items for name in item.systems)
-    return items, problems + near_duplicate_names(systems)
+    critical = [item for item in items if item.role == "critical"]
+    if len({bool(item.systems) for item in critical}) > 1:
+        lacking = next(item.item for item in critical if not item.systems)
+        problems.append(
+            f"some critical items name their systems and some do not, such as {lacking}"
+        )
+    conditions = (item.condition for item in critical)
+    return items, problems + near_duplicate_names(systems) + near_duplicate_names(conditions)
 
 
 def items_table(items: Iterable[Item]) -> "pd.DataFrame":
@@ -178,7 +185,7 @@ def _problems(item: Item) -> Iterator[tuple[str, str]]:
         yield "role", f"role {item.role!r} is not one of {', '.join(ROLES)}"
     if item.role in ANSWERS and item.correct not in ANSWERS[item.role]:
         yield "correct", f"correct must be {' or '.join(ANSWERS[item.role])} for {item.role} items"
-    if item.role == "critical" and item.condition == "distractor":
+    if item.role == "critical" and item.condition.lower() == "distractor":
         yield "condition", "a critical item cannot be in the condition distractor"
     if not all(item.systems):
         yield "", "system_a and system_b must both be given, or neither"

@@ -37,7 +37,7 @@ def drawn_item(outputs: Iterable[Output]) -> Item:
         by_text = {f"{name}_{letter}": cell for letter, cell in zip(LETTERS, cells, strict=False)}
         extra |= {name: cells[0]} if len(set(cells)) == 1 else by_text
     return Item(
-        f"{first.item_set}: {' | '.join(systems)}",
+        drawn_name(first.item_set, systems),
         role="critical",
         condition="critical",
         texts=tuple(output.text for output in shown),
@@ -48,6 +48,11 @@ def drawn_item(outputs: Iterable[Output]) -> Item:
         reference=first.reference,
         kind="drawn",
     )
+
+
+def drawn_name(item_set: str, systems: Iterable[str]) -> str:
+    """Return the name of the item that shows these systems' outputs to a prompt."""
+    return f"{item_set}: {' | '.join(systems)}"
 
 
 def systems_in(items: Iterable[Item], outputs: Iterable[Output]) -> list[str]:

@@ -1,10 +1,11 @@
-"""The answers on offer. Buttons, validation, checks, simulation and export all derive from here.
+"""The answers on offer when two texts are compared.
 
 An answer is a signed value, whose size is its strength and which is 0 for a tie. On a page it is
 by side, negative for left. Everywhere else it is by text, negative for text a.
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 from delvelab.study.settings import StudySettings
 
@@ -38,7 +39,7 @@ class Scale:
         for value, key in zip(values, keys, strict=True):
             side, strength = side_of(value), abs(value)
             label = _LABELS[values[-1]][strength - 1] if value else "button"
-            name = f"{side}{strength}" if strength > 1 else side
+            name = option_names(settings.points)[value]
             options.append(Option(name, value, key, getattr(settings.wording, f"{side}_{label}")))
         return cls(tuple(options))
 
@@ -49,10 +50,6 @@ class Scale:
     @property
     def has_strengths(self) -> bool:
         return len(self.options) > 3
-
-    def value_of(self, name: str) -> int | None:
-        """Return the value by side of the option with this name, or None if there is none."""
-        return next((option.value for option in self.options if option.name == name), None)
 
 
 def scale_values(points: int) -> list[int]:
@@ -76,6 +73,8 @@ def side_of(value: int) -> str:
     return "tie" if not value else "left" if value < 0 else "right"
 
 
-def passes(correct: str, value: int, left: str) -> bool:
-    """Say whether a value by text passes a check, whose `correct` names a text or a side."""
-    return correct in (choice_of(value), side_of(for_texts(value, left)))
+@cache
+def option_names(points: int) -> dict[int, str]:
+    """Return what a form sends for each value by side, such as "left2" for -2."""
+    values = scale_values(points)
+    return {v: f"{side_of(v)}{abs(v)}" if abs(v) > 1 else side_of(v) for v in values}

@@ -144,28 +144,30 @@ class Population:
     preference: Preference
     seed: int
 
-    def answer(
-        self,
-        item: Item,
-        person: object,
-        points: int,
-        rng: random.Random,
-        *,
-        arm: str = "",
-        criterion: str = "",
-    ) -> int:
-        """Return one person's answer on a scale of so many points, as a value by text."""
-        preference = self.preference
-        log_odds = preference.lean(item, arm, criterion)
-        log_odds += preference.item_sd * self._effect(f"item {criterion}", item_terms(item))
-        log_odds += preference.taste_sd * self._effect(f"{person} {criterion}", taste_terms(item))
-        uniform = rng.uniform(1e-12, 1 - 1e-12)
+    def effect(self, owner: str, terms: Terms) -> float:
+        """Return a random effect with sd 1, which is the same whenever it is asked for."""
+        return sum(w * random.Random(f"{self.seed} {owner} {name}").gauss() for name, w in terms)
+
+
+@dataclass(frozen=True)
+class Rater:
+    """One careful participant of a population. Their tastes follow from their `name`."""
+
+    population: Population
+    name: object
+    rng: random.Random
+    arm: str = ""
+
+    def compare(self, item: Item, points: int, criterion: str = "") -> int:
+        """Return their answer on a scale of so many points, as a value by text."""
+        preference, effect = self.population.preference, self.population.effect
+        log_odds = preference.lean(item, self.arm, criterion)
+        log_odds += preference.item_sd * effect(f"item {criterion}", item_terms(item))
+        log_odds += preference.taste_sd * effect(f"{self.name} {criterion}", taste_terms(item))
+        uniform = self.rng.uniform(1e-12, 1 - 1e-12)
         felt = abs(log_odds + math.log(uniform / (1 - uniform)))
         strength = min(1 + int(felt / _STRENGTH_STEP), points // 2)
         return strength * int(preference.directions(log_odds, uniform, points))
-
-    def _effect(self, owner: str, terms: Terms) -> float:
-        return sum(w * random.Random(f"{self.seed} {owner} {name}").gauss() for name, w in terms)
 
 
 def _names(first: str, arm: str, criterion: str, *, need_first: bool) -> set[str]:

@@ -1,21 +1,31 @@
 """A participant's trials: how one is scored, and which count towards balance."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from delvelab.study.criteria import KINDS, Value
+from delvelab.study.criteria.base import Form
 from delvelab.study.exclusions import Answered, Conduct, conduct_of, excluding_rule
 from delvelab.study.roles import RATED
-from delvelab.study.scale import for_texts, passes, side_of
-from delvelab.study.settings import Exclusions
+from delvelab.study.settings import Exclusions, StudySettings
+
+
+@dataclass(slots=True)
+class Response:
+    """The answer to one criterion. Its `kind` says what the `value` means."""
+
+    criterion: str
+    kind: str
+    value: Value
 
 
 @dataclass(slots=True)
 class Trial:
-    """One pair in one participant's plan. Runs store these fields by name.
+    """One showing of an item to one person. Runs store these fields by name.
 
-    `left` is the text shown on the left, a or b. `values` holds the answer: for each criterion a
-    value by text, negative for a. `rt_ms` is None where the reading time cannot be known.
-    `counted` says that the balance of items includes this trial.
+    `position` counts through all of the person's runs. `order` has the letters of the item's texts
+    as they are shown, such as "ba". `rt_ms` is None where the reading time cannot be known.
+    `in_balance` says that the counters of assignment include this trial.
     """
 
     position: int
@@ -23,32 +33,34 @@ class Trial:
     role: str
     correct: str
     chars: int
-    left: str
-    values: dict[str, int] = field(default_factory=dict)
+    order: str
+    responses: list[Response] = field(default_factory=list)
     rt_ms: int | None = None
     browser_ms: int | None = None
     tab_switches: int = 0
-    counted: bool = False
+    in_balance: bool = False
 
     @property
     def is_answered(self) -> bool:
-        return bool(self.values)
+        return bool(self.responses)
 
     @property
-    def sides(self) -> list[str]:
-        """What was chosen on each criterion: left, tie or right."""
-        return [side_of(for_texts(value, self.left)) for value in self.values.values()]
+    def as_shown(self) -> list[object]:
+        """Each answer by places on the page, such as "left"."""
+        return [KINDS[r.kind].as_shown(r.value, self.order) for r in self.responses]
 
     @property
     def passed(self) -> bool | None:
         """None unless this is an answered check.
 
-        An attention check names the side to choose throughout. The other checks have a better
-        text, which need not be better on every criterion, so only the first is scored.
+        An attention check says what to answer throughout. The other checks have a better text,
+        which need not be better on every criterion, so only the first is scored.
         """
-        if not (self.correct and self.values):
+        if not self.correct:
             return None
-        results = [passes(self.correct, value, self.left) for value in self.values.values()]
+        scored = (KINDS[r.kind].passes(r.value, self.order, self.correct) for r in self.responses)
+        if not (results := [result for result in scored if result is not None]):
+            return None
         return all(results) if self.role == "attention" else results[0]
 
     def is_fast(self, rules: Exclusions) -> bool:
@@ -56,25 +68,42 @@ class Trial:
         return self.rt_ms is not None and self.rt_ms < rules.minimum_ms(float(self.chars))
 
 
-def conduct(trials: Sequence[Trial], rules: Exclusions) -> Conduct:
+def responses_in(form: Form, order: str, settings: StudySettings) -> list[Response]:
+    """Return a form's answer to each criterion, or raise ValueError if one is not valid."""
+    return [
+        Response(each.name, each.kind, KINDS[each.kind].read(form, order, each, settings))
+        for each in settings.criteria
+    ]
+
+
+def conduct(trials: Iterable[Trial], rules: Exclusions) -> Conduct:
     """Sum up these trials, as if any that are unanswered were never shown."""
-    return conduct_of(_as_answered(trial, rules) for trial in trials if trial.values)
+    return conduct_of(_as_answered(trial, rules) for trial in trials if trial.responses)
 
 
 def assess(
-    trials: Sequence[Trial], rules: Exclusions, under_way: bool
-) -> tuple[str | None, list[bool]]:
-    """Return the rule that excludes a run as it stands, if any, and which of its trials count.
+    trials: Sequence[Trial], earlier: Conduct, rules: Exclusions, under_way: bool
+) -> tuple[str | None, list[bool] | None]:
+    """Judge a person by one run's trials and their conduct in `earlier` runs.
 
-    Those are the usable ratings and checks or, in a run under way, all that can still become so.
+    Returns the rule that excludes them as it stands, if any, and which of the trials count. Those
+    are the usable ratings and checks or, in a run under way, all that can still become so. In
+    place of that list is None if they are excluded whatever they answer in the rest of the run.
     """
-    answered = [_as_answered(trial, rules) for trial in trials if trial.values]
+    answered = [_as_answered(trial, rules) for trial in trials if trial.responses]
     expected = [(trial.role, False, False) for trial in trials[len(answered) :] if under_way]
-    rule = excluding_rule(conduct_of(answered), rules)
-    if excluding_rule(conduct_of(answered + expected), rules) if expected else rule:
-        return rule, [False] * len(trials)
+    so_far = earlier.plus(conduct_of(answered))
+    rule = excluding_rule(so_far, rules)
+    if excluding_rule(so_far.plus(conduct_of(expected)), rules) if rule and expected else rule:
+        return rule, None
     flags = [role != "practice" and not is_fast for role, is_fast, _ in answered + expected]
     return rule, flags + [False] * (len(trials) - len(flags))
+
+
+def is_usable(trial: Trial, rules: Exclusions) -> bool:
+    """Say whether a trial of a finished run counts, provided that its person is not excluded."""
+    role, is_fast, _ = _as_answered(trial, rules)
+    return trial.is_answered and role != "practice" and not is_fast
 
 
 def _as_answered(trial: Trial, rules: Exclusions) -> Answered:

@@ -1,6 +1,6 @@
 """Carry what was decided about people, in the live study, into an older copy of its data."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -9,14 +9,21 @@ from delvelab.errors import UserError
 from delvelab.experiment.storage.bank import digest
 from delvelab.experiment.storage.database import Database
 from delvelab.experiment.storage.formats import in_current_format
-from delvelab.experiment.storage.key_values import read_value, write_value
-from delvelab.experiment.storage.runs import erase_run, find_runs, save_run, served_rules
-from delvelab.experiment.storage.schema import erased, key_values
+from delvelab.experiment.storage.people import erase_person, find_people, save_people
+from delvelab.experiment.storage.schema import bonus_checks, bonuses, erased, looks
+from delvelab.experiment.storage.state import read_state, served_rules, write_state
+
+_DECIDED = (
+    *("token", "is_revoked", "kind", "withdrawn"),
+    *("listed", "listed_as_of", "prolific_status", "demographics"),
+)
+_CARRIED_STATE = ("restored_at", "prolific_study", "prolific_list_time", "id_key")
+_CARRIED = (erased, looks, bonuses, bonus_checks)
 
 
 @dataclass
 class Comparison:
-    """How many runs the live study has `erased` or has `newer` data for, and which it never had."""
+    """How many the live study has `erased` or has `newer` data for, and whom it never had."""
 
     source: str
     erased: int = 0
@@ -33,39 +40,42 @@ def follow_live_study(backup: sa.Connection, location: Path | str) -> Comparison
         if not stored.format():
             raise UserError(f"There is no data in {stored.name}.")
         with in_current_format(stored) as database, database.reading() as live:
-            if read_value(live, "secret") != read_value(backup, "secret"):
+            if read_state(live, "secret") != read_state(backup, "secret"):
                 raise UserError(f"{stored.name} holds another study.")
-            latest = {run.token: run for run in find_runs(live)}
-            tombstones = set(live.scalars(sa.select(erased.c.participant_digest)))
-            names = live.scalars(sa.select(key_values.c.name)).all()
-            values = {name: read_value(live, name) for name in names if _is_carried(name)}
+            latest = {person.participant: person for person in find_people(live)}
+            state = {name: read_state(live, name) for name in _CARRIED_STATE}
+            rows = {table: live.execute(table.select()).mappings().all() for table in _CARRIED}
 
-    found, rules, backed_up = Comparison(stored.name), served_rules(backup), find_runs(backup)
-    # The live study once had every run that came before one which both have. So it erased those
+    found, rules, backed_up = Comparison(stored.name), served_rules(backup), find_people(backup)
+    tombstones = {row["participant_digest"] for row in rows[erased]}
+    write_state(backup, **{name: value for name, value in state.items() if value is not None})
+    # The live study once had everyone who came before someone whom both have. So it erased those
     # that it lacks, also with a release that left no record of that.
-    last_shared = max((run.id for run in backed_up if run.token in latest), default=0)
-    for run in backed_up:
-        if now := latest.pop(run.token, None):
-            has_moved = (now.answered, now.page) != (run.answered, run.page)
-            found.newer += has_moved and now.seen_at >= run.seen_at
-            decided = (now.kind, now.withdrawn, now.listed, now.demographics)
-            if decided != (run.kind, run.withdrawn, run.listed, run.demographics):
-                run.kind, run.withdrawn, run.listed, run.demographics = decided
-                save_run(backup, run, rules)
-        elif run.id < last_shared or digest(run.participant) in tombstones:
-            erase_run(backup, run)
+    last_shared = max((p.id for p in backed_up if p.participant in latest), default=0)
+    for person in backed_up:
+        if now := latest.pop(person.participant, None):
+            old, new = person.run, now.run
+            has_moved = (new.last_answered, new.page) != (old.last_answered, old.page)
+            found.newer += has_moved and new.seen_at >= old.seen_at
+            decided = replace(person, **{name: getattr(now, name) for name in _DECIDED})
+            if decided != person:
+                save_people(backup, [decided], rules)
+        elif person.id < last_shared or digest(person.participant) in tombstones:
+            erase_person(backup, person)
             found.erased += 1
         else:
-            found.unknown.append(run.participant)
-    found.newer += sum(run.page != "consent" for run in latest.values())
+            found.unknown.append(person.participant)
+    found.newer += sum(person.run.page != "consent" for person in latest.values())
     # People who came and were erased after this backup may be in a later one.
-    if later := tombstones - set(backup.scalars(sa.select(erased.c.participant_digest))):
-        backup.execute(erased.insert(), [{"participant_digest": each} for each in later])
-    for name, value in values.items():
-        write_value(backup, name, value)
+    for table, live_rows in rows.items():
+        for row in live_rows:
+            backup.execute(table.delete().where(*(c == row[c.name] for c in table.primary_key)))
+            backup.execute(table.insert(), dict(row))
+    # A payment that was in doubt then, and has since been found unpaid, is gone from the ledger.
+    kept = {(row["name"], row["id_hash"]) for row in rows[bonuses]}
+    for name, hashed in {
+        (row.name, row.id_hash) for row in backup.execute(bonuses.select())
+    } - kept:
+        gone = (bonuses.c.name == name, bonuses.c.id_hash == hashed, bonuses.c.state != "paid")
+        backup.execute(bonuses.delete().where(*gone))
     return found
-
-
-def _is_carried(name: str) -> bool:
-    """The ledger of bonuses is among the values whose names begin with "prolific"."""
-    return name.startswith("prolific") or name in ("looks", "restored")

@@ -19,7 +19,7 @@ from delvelab.experiment.folder.sync import note_location
 from delvelab.experiment.storage.database import MOVED_NOTE, Database
 from delvelab.experiment.storage.engine import FILE_NAME, location_of
 from delvelab.experiment.storage.formats import copy_database, upgrade
-from delvelab.experiment.storage.key_values import delete_value, read_value, write_value
+from delvelab.experiment.storage.state import read_state, write_state
 from delvelab.files.outputs import atomic_write
 from delvelab.study.files import SETTINGS
 
@@ -58,8 +58,7 @@ def restore_backup(backup: Path, folder: Path, live: Path | str | None = None) -
         ):
             upgrade(snapshot)
             with snapshot.writing() as connection:
-                for key in ("installation", "logins"):
-                    delete_value(connection, key)
+                write_state(connection, installation=None)
                 notes = _move(connection, local) if is_move else _catch_up(connection, live)
             folder.mkdir(parents=True, exist_ok=True)
             copy_database(snapshot, target)
@@ -99,11 +98,11 @@ def _move(backup: sa.Connection, local: Path) -> list[str]:
 def _catch_up(backup: sa.Connection, live: Path | str | None) -> list[str]:
     """Bring a backup's data in line with the live study, and say how far that could be done."""
     try:
-        found = follow_live_study(backup, _location(live or read_value(backup, "folder")))
+        found = follow_live_study(backup, _location(live or read_state(backup, "folder")))
     except UserError as error:
         if live:
             raise
-        write_value(backup, "restored", time.time())
+        write_state(backup, restored_at=time.time())
         return [
             f"The live study could not be consulted. {error}",
             "So anyone who was erased or who withdrew after this backup is back, and later bonuses "

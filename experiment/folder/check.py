@@ -18,6 +18,7 @@ from delvelab.study.preregistration import parse_preregistration
 from delvelab.study.roles import RATED
 from delvelab.study.scale import Scale
 from delvelab.study.settings import StudySettings
+from delvelab.study.settings.model import DEVICES
 from delvelab.study.settings.wording import Wording, default_questionnaire
 
 _NAMED_SIDE = re.compile(r"(?:(?<=headed )|(?=\w+ button))(left|right)")
@@ -61,7 +62,8 @@ def _minutes(study: Study) -> float:
 
 
 def _item_advice(study: Study) -> Iterator[str]:
-    trials, arms = study.settings.trials, study.settings.arm
+    settings = study.settings
+    trials, arms = settings.trials, settings.arm
     for role, count in Counter(item.role for item in study.items).items():
         if not getattr(trials, role):
             yield f"The {count} {role} items are never shown, since trials.{role} is 0."
@@ -71,18 +73,20 @@ def _item_advice(study: Study) -> Iterator[str]:
         yield f"There are too few critical trials to show anyone all {most} conditions."
     if arms and (unseen := conditions.difference(*(a.conditions or conditions for a in arms))):
         yield f"No arm sees these conditions: {', '.join(sorted(unseen))}."
-    for spelling, count in Counter(condition.casefold() for condition in conditions).items():
-        if count > 1:
-            yield f"{spelling} is spelt in {count} letter cases, which count as {count} conditions."
     seen: dict[frozenset[str], str] = {}
     for item in study.items:
-        first = seen.setdefault(frozenset([item.prompt, item.text_a, item.text_b]), item.item)
+        first = seen.setdefault(frozenset([item.prompt, *item.texts]), item.item)
         if first != item.item and item.role in RATED:
             yield f"Items {first} and {item.item} have the same texts."
         if item.role == "attention":
-            named = set(_NAMED_SIDE.findall(f"{item.prompt} {item.text_a} {item.text_b}".lower()))
+            named = set(_NAMED_SIDE.findall(said := " ".join([item.prompt, *item.texts]).lower()))
             if named - {item.correct}:
                 yield f"Item {item.item} names another button than its correct one, {item.correct}."
+            if f"{item.correct} button" in said and (settings.points > 3 or settings.criterion[1:]):
+                yield (
+                    f'Item {item.item} asks for "the {item.correct} button", and the page has '
+                    "several. Ask instead for the answer that the text on that side is better."
+                )
     if {item.text_a for item in read_items(STARTER / ITEMS)} & {i.text_a for i in study.items}:
         yield f"{ITEMS} holds the demo's model-written, fictional items."
 
@@ -92,7 +96,7 @@ def _set_advice(study: Study) -> Iterator[str]:
     first_with: dict[str, Item] = {}
     related: dict[str, str] = {}
     for item in study.items:
-        for text in (item.text_a, item.text_b) if item.role == "critical" else ():
+        for text in item.texts if item.role == "critical" else ():
             first = first_with.setdefault(text, item)
             if set_of(first) != set_of(item):
                 related.setdefault(item.item, first.item)
@@ -143,10 +147,14 @@ def _is_shown(wording: str, settings: StudySettings) -> bool:
     every_label = Scale.of(settings.model_copy(update={"points": 7})).options
     unused = {o.label for o in every_label} - {o.label for o in Scale.of(settings).options}
     several, recruitment = len(settings.criteria) > 1, settings.recruitment
+    is_picky = len({*settings.devices}) < len(DEVICES)
     needs = {
         "question": not settings.criterion,
         "number_keys": settings.points > 2 and not several,
         "practice": settings.trials.practice > 0,
+        **{device: device in settings.devices and is_picky for device in DEVICES},
+        "devices": is_picky,
+        **dict.fromkeys(["reconsider", "may_close"], recruitment != "prolific"),
         "back_to_panel": recruitment == "link",
         **dict.fromkeys(["compare", "next", "criteria_keys"], several),
         **dict.fromkeys(["return_submission", "return_code"], recruitment == "prolific"),

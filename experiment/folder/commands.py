@@ -68,6 +68,7 @@ def init(
 def check(study: Path) -> None:
     """List everything that would go wrong after launch."""
     from delvelab.experiment import check_study
+    from delvelab.study.criteria import KINDS
 
     checked = check_study(study)
     held = Counter(item.role for item in checked.study.items)
@@ -78,8 +79,8 @@ def check(study: Path) -> None:
     rows = [(role, count, f"{held[role]:,}") for role, count in trials if count or held[role]]
     print_table(["role", "trials", "items"], rows)
     for criterion in checked.study.settings.criteria:
-        click.echo(f"Question: {criterion.question}")
-    click.echo(f"Answers: {' | '.join(option.label for option in checked.study.scale.options)}")
+        options = KINDS[criterion.kind].options(criterion, checked.study.settings)
+        click.echo(f"Question: {criterion.question}\nAnswers: {' | '.join(options)}")
     click.echo(f"{trials.total} trials, about {checked.reading_minutes:.1f} minutes of reading.")
     print_notes(checked.advice)
     click.echo("The study can be served.")

@@ -9,13 +9,13 @@ from typing import TypeVar
 
 from delvelab.errors import UserError, refuse
 from delvelab.experiment.columns import PARTICIPANT_COLUMNS
-from delvelab.experiment.storage.runs import IDLE_S
+from delvelab.experiment.storage.records import IDLE_S
 from delvelab.study.assignment import Assignment
 from delvelab.study.bank import Bank, read_bank
+from delvelab.study.criteria import KINDS
 from delvelab.study.files import CONSENT, DEBRIEF, INSTRUCTIONS, SETTINGS
 from delvelab.study.items import Item
 from delvelab.study.outputs import Output
-from delvelab.study.scale import Scale
 from delvelab.study.settings import Arm, StudySettings, read_settings
 from delvelab.tables import read_text
 from delvelab.words.names import near_duplicate_names
@@ -46,10 +46,6 @@ class Study:
     @cached_property
     def assignment(self) -> Assignment:
         return Assignment(self.settings, self.items, self.outputs)
-
-    @cached_property
-    def scale(self) -> Scale:
-        return Scale.of(self.settings)
 
     def instructions_for(self, arm: str) -> str:
         """Return the arm's own instructions, or else the study's."""
@@ -111,8 +107,8 @@ def design_problems(settings: StudySettings, bank: Bank | None) -> Iterator[str]
         yield f"exclusions.speed_factor is {rules.speed_factor:g}, so all answers would be too fast"
     yield from _recruitment_problems(settings)
 
-    labels = [option.label for option in Scale.of(settings).options]
-    yield from (f"wording: two buttons are both labelled {label!r}" for label in _repeats(labels))
+    unfit = (KINDS[each.kind].problems(each, settings) for each in settings.criteria)
+    yield from dict.fromkeys(problem for problems in unfit for problem in problems)
     for table, entries in (("criterion", settings.criterion), ("arm", settings.arm)):
         names = [entry.name for entry in entries]
         yield from (f"{table}: the name {name} is used twice" for name in _repeats(names))
@@ -149,6 +145,11 @@ def _arm_instructions(folder: Path, arm: Arm) -> str:
         return arm.instructions.strip()
     if Path(name).name != name:
         raise UserError(f"arm {arm.name}: put {name} beside {SETTINGS}, and give only its name.")
+    if not name.lower().endswith(".md"):
+        raise UserError(
+            f"arm {arm.name}: instructions = {name!r} looks like a file, and only a .md file can "
+            "be shown. Save the instructions as one, or write their text there."
+        )
     return _page(folder / name)
 
 

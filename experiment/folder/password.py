@@ -11,11 +11,10 @@ from werkzeug.security import generate_password_hash
 
 from delvelab.experiment.storage.bank import digest
 from delvelab.experiment.storage.database import Database
-from delvelab.experiment.storage.key_values import read_value, write_value
+from delvelab.experiment.storage.state import read_state, write_state
 from delvelab.files.outputs import atomic_write
 
 FILE_NAME = "dashboard-password.hash"
-_UNSET: dict[str, object] = {"hash": None, "seen": []}
 
 
 def new_password(folder: Path) -> str:
@@ -32,10 +31,10 @@ def current_hash(folder: Path, database: Database) -> str | None:
     path = folder / FILE_NAME
     in_file = path.read_text("utf-8").strip() if path.is_file() else None
     with database.reading() as connection:
-        stored = read_value(connection, "password", _UNSET)
-    if in_file and digest(in_file) not in stored["seen"]:
+        stored, seen = (read_state(connection, n) for n in ("password_hash", "password_files_seen"))
+    if in_file and digest(in_file) not in seen:
         with database.writing() as connection:
-            seen = read_value(connection, "password", _UNSET)["seen"]
-            write_value(connection, "password", {"hash": in_file, "seen": [*seen, digest(in_file)]})
+            seen = [*read_state(connection, "password_files_seen"), digest(in_file)]
+            write_state(connection, password_hash=in_file, password_files_seen=seen)
         return in_file
-    return str(stored["hash"]) if stored["hash"] else None
+    return str(stored) if stored else None

@@ -1,31 +1,33 @@
-"""Join a study folder to its database, and say what changed since it was last served."""
+"""Join a study folder to its database."""
 
 import secrets
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import sqlalchemy as sa
 
 from delvelab.errors import UserError
+from delvelab.experiment.folder.edits import compare, count_participants, served_settings
 from delvelab.experiment.folder.load import Study, settings_of
-from delvelab.experiment.storage.bank import digest, item_changes, store_bank
+from delvelab.experiment.storage.bank import digest, store_bank
+from delvelab.experiment.storage.counters import read_counts
 from delvelab.experiment.storage.database import MOVED_NOTE, Database
 from delvelab.experiment.storage.engine import FILE_NAME, location_of
 from delvelab.experiment.storage.formats import in_current_format, upgrade
-from delvelab.experiment.storage.key_values import read_value, write_value
-from delvelab.experiment.storage.runs import COUNTS, HAS_CONSENTED, recount
-from delvelab.experiment.storage.schema import runs
-from delvelab.files.outputs import sha256
-from delvelab.study.files import CONSENT, DEBRIEF, INSTRUCTIONS, OUTPUTS
+from delvelab.experiment.storage.history import add_entry
+from delvelab.experiment.storage.people import recount
+from delvelab.experiment.storage.schema import edits as edits_table, people
+from delvelab.experiment.storage.state import read_state, write_state
+from delvelab.study.assignment.counters import ARMS
 from delvelab.study.settings import StudySettings
 
 
 @dataclass(frozen=True)
 class Installed:
-    """A study whose items have their stored names, and `item_ids` for those names.
+    """A study whose items and systems have their stored names, and `item_ids` for those names.
 
     The ids hold as long as the database has this `installation`, which a restored one has not.
     """
@@ -54,7 +56,7 @@ def check_owner(folder: Path, database: Database) -> StudySettings:
     """Return the folder's settings, or refuse a database that holds another study."""
     settings = settings_of(folder)
     with database.reading() as connection:
-        _served_settings(connection, settings, database.name)
+        served_settings(connection, settings, database.name)
     return settings
 
 
@@ -71,26 +73,37 @@ def existing_database(folder: Path, location: Path | str | None = None) -> Datab
     return database
 
 
-def install(study: Study, database: Database) -> Installed:
-    """Store the folder's items and settings as the served ones, and score all runs by them."""
+def install(study: Study, database: Database, clock: Callable[[], float] = time.time) -> Installed:
+    """Store the folder's items and settings as the served ones, and score everyone by them."""
     upgrade(database)
-    as_served, rules = _as_served(study), study.settings.exclusions
+    rules = study.settings.exclusions
     with database.writing() as connection:
-        changes = _changes(connection, study, as_served, database.name)
-        changes = changes if _has_participants(connection) else []
-        stored = store_bank(connection, study.items)
+        edited = compare(connection, study, database.name)
+        participants = count_participants(connection)
+        if changes := edited.changes if participants else []:
+            add_entry(
+                connection, edits_table, at=clock(), participants=participants, changes=changes
+            )
+        stored = store_bank(connection, edited.study.items)
+        head_starts = _follow_arms(connection, study, edited.renamed_arms)
         keys = sorted((id_, item.correct) for id_, item in stored.items() if item.correct)
-        if read_value(connection, "scoring") != (scoring := digest(repr([rules, keys]))):
+        scoring = digest(repr([rules, keys, head_starts]))
+        if edited.renamed_arms or read_state(connection, "scoring_digest") != scoring:
+            write_state(connection, scoring_digest=scoring, arm_head_starts=head_starts)
             recount(connection, rules)
-            write_value(connection, "scoring", scoring)
-        write_value(connection, "settings", as_served)
-        write_value(connection, "folder", str(study.folder.resolve()))
-        for name in ("secret", "installation"):
-            if not read_value(connection, name):
-                write_value(connection, name, secrets.token_hex(32))
-        installation = read_value(connection, "installation")
+        write_state(
+            connection,
+            settings=edited.settings,
+            names=asdict(edited.names),
+            bank_digest=edited.bank_digest,
+            folder=str(study.folder.resolve()),
+            secret=read_state(connection, "secret") or secrets.token_hex(32),
+            installation=read_state(connection, "installation") or secrets.token_hex(32),
+        )
+        installation = read_state(connection, "installation")
     item_ids = {item.item: id_ for id_, item in stored.items()}
-    return Installed(replace(study, items=list(stored.values())), item_ids, installation, changes)
+    served = replace(edited.study, items=list(stored.values()))
+    return Installed(served, item_ids, installation, changes)
 
 
 def edits(study: Study, location: Path | str | None = None, *, always: bool = False) -> list[str]:
@@ -103,8 +116,8 @@ def edits(study: Study, location: Path | str | None = None, *, always: bool = Fa
         if not stored.format():
             return []
         with in_current_format(stored) as database, database.reading() as connection:
-            changes = _changes(connection, study, _as_served(study), stored.name)
-            return changes if always or _has_participants(connection) else []
+            changes = compare(connection, study, stored.name).changes
+            return changes if always or count_participants(connection) else []
 
 
 def has_participants(folder: Path) -> bool:
@@ -150,55 +163,33 @@ def _identity(stored: Database) -> tuple[str | None, bool]:
     if not stored.format():
         return None, False
     with in_current_format(stored) as database, database.reading() as connection:
-        return read_value(connection, "secret"), _has_participants(connection)
+        return read_state(connection, "secret"), count_participants(connection) > 0
 
 
-def _changes(
-    connection: sa.Connection, study: Study, as_served: dict[str, Any], source: str
-) -> list[str]:
-    if not (served := _served_settings(connection, study.settings, source)):
-        return []
-    if _questions(served) != _questions(as_served) and _has_participants(connection):
-        raise UserError(
-            "points, or the criteria's names or order, changed after participants began, which "
-            "would change what their answers mean. Undo the edit, or start a new study. If those "
-            "runs were your own, undo it, mark them as tests on the dashboard, and edit again."
+def _follow_arms(
+    connection: sa.Connection, study: Study, renamed: dict[str, str]
+) -> dict[str, int]:
+    """Give people their arms' new names, and return each arm's head start.
+
+    An arm that is added later starts level with the others. Otherwise it would get everyone until
+    it had caught up, and differ from them in when its people came.
+    """
+    if renamed:
+        connection.execute(
+            people.update().values(arm=sa.case(renamed, value=people.c.arm, else_=people.c.arm))
         )
-    changed = [f"{name} changed" for name in _differences(served, as_served)]
-    return item_changes(connection, study.items) + changed
 
+    def by_new_name(counts: dict[str, int]) -> dict[str, int]:
+        kept = {arm: count for arm, count in counts.items() if arm not in renamed}
+        return kept | {new: counts.get(old, 0) for old, new in renamed.items()}
 
-def _questions(settings: dict[str, Any]) -> tuple[int, list[str]]:
-    return settings.get("points", 2), [each["name"] for each in settings.get("criterion", [])]
-
-
-def _has_participants(connection: sa.Connection) -> bool:
-    return bool(connection.scalar(sa.select(runs.c.id).where(COUNTS, HAS_CONSENTED).limit(1)))
-
-
-def _as_served(study: Study) -> dict[str, Any]:
-    files = {CONSENT: study.consent, INSTRUCTIONS: study.instructions, DEBRIEF: study.debrief}
-    files |= {f"arm {a.name}": study.instructions_for(a.name) for a in study.settings.arm}
-    files[OUTPUTS] = sha256(study.folder / OUTPUTS) if study.outputs else ""
-    return study.settings.model_dump(mode="json") | files
-
-
-def _served_settings(
-    connection: sa.Connection, settings: StudySettings, source: str
-) -> dict[str, Any]:
-    served: dict[str, Any] = read_value(connection, "settings", {})
-    if settings.id and served.get("id") not in (None, "", settings.id):
-        raise UserError(
-            f"{source} holds another study (id {served['id']}, not {settings.id}). "
-            "Give each study a database of its own."
-        )
-    return served
-
-
-def _differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
-    """Name the settings that differ. One that an earlier release lacked has not changed."""
-    for name, value in new.items():
-        if isinstance(value, dict):
-            yield from (f"{name}.{inner}" for inner in _differences(old.get(name, {}), value))
-        elif old.get(name, value) != value:
-            yield name
+    head_starts = by_new_name(read_state(connection, "arm_head_starts"))
+    sizes = by_new_name(read_counts(connection, ARMS))
+    served = [
+        renamed.get(a["name"], a["name"]) for a in read_state(connection, "settings").get("arm", [])
+    ]
+    names = [arm.name for arm in study.settings.arm]
+    level = min((sizes.get(name, 0) for name in names if name in served), default=0)
+    for name in sorted({*names} - {*served}):
+        head_starts[name] = head_starts.get(name, 0) + level - sizes.get(name, 0)
+    return dict(sorted(head_starts.items()))

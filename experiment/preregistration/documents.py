@@ -28,6 +28,7 @@ from delvelab.study.preregistration import (
     parse_preregistration,
     planned_settings,
 )
+from delvelab.study.scale import Scale
 from delvelab.wordlists import words_for
 
 MARK = "TO COMPLETE"
@@ -76,7 +77,7 @@ def preregister_study(
         "settings": settings,
         "plan": plan,
         "sample": sample,
-        "scale": loaded.scale,
+        "scale": Scale.of(loaded.settings),
         "conditions": Counter(item.condition for item in critical),
         "distractors": sum(item.role == "distractor" for item in _shown(loaded)),
         "sets": len({item.item_set for item in critical} - {""}),

@@ -11,7 +11,7 @@ from delvelab.cli.console import done, print_table, quoted
 if TYPE_CHECKING:
     import pandas as pd
 
-    from delvelab.experiment.prolific.bonuses.doubts import Unsure
+    from delvelab.experiment.prolific.bonuses.unconfirmed_payments import Unsure
     from delvelab.experiment.prolific.money import Charge, Confirm
 
 MAX_SHOWN = 40
@@ -225,6 +225,8 @@ def demographics(study: Path, csv: Path | None) -> None:
     )
     if result.unmatched:
         click.echo(f"{people(result.unmatched)} on Prolific's list had no run here.")
+    for sentence in result.changes:
+        click.echo(sentence)
     _print_withdrawn(result.revoked)
     if result.unlisted:
         click.echo(
@@ -279,6 +281,7 @@ def _print_listing(study: Path) -> None:
 
 def _print_findings(table: "pd.DataFrame") -> None:
     from delvelab.experiment.prolific.review.findings import advice_on, count_findings, to_decide
+    from delvelab.experiment.prolific.review.lists import change_sentences
 
     if table.empty:
         click.echo("There are no submissions yet.")
@@ -294,6 +297,8 @@ def _print_findings(table: "pd.DataFrame") -> None:
             click.echo(sentence)
     else:
         click.echo("No submission has a run here. Is this the right study, and its database?")
+    for sentence in change_sentences(dict(zip(table["participant"], table["change"], strict=True))):
+        click.echo(sentence)
     _print_withdrawn(int((table["revoked"] & (table["participant"] != "")).sum()))
 
 

@@ -11,10 +11,8 @@ from delvelab.errors import UserError
 from delvelab.experiment.folder.sync import open_data
 from delvelab.experiment.prolific.api import Api
 from delvelab.experiment.storage.database import Database
-from delvelab.experiment.storage.key_values import read_value, write_value
+from delvelab.experiment.storage.state import read_state, write_state
 from delvelab.study.settings import StudySettings
-
-_KEY = "prolific study"
 
 
 @dataclass(frozen=True)
@@ -43,10 +41,10 @@ def open_linked(folder: Path) -> Iterator[Linked]:
 
 def linked_id(database: Database) -> str | None:
     with database.reading() as connection:
-        study_id: str | None = read_value(connection, _KEY)
+        study_id: str | None = read_state(connection, "prolific_study")
     return study_id
 
 
 def store_link(database: Database, study_id: str) -> None:
     with database.writing() as connection:
-        write_value(connection, _KEY, study_id)
+        write_state(connection, prolific_study=study_id)

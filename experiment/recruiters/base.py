@@ -33,6 +33,8 @@ class Recruiter(ABC):
     settings: StudySettings
     # Where the entry link names nobody, a cookie leads people back to their run.
     is_anonymous: ClassVar[bool] = False
+    # Prolific returns the submission of someone who refuses consent, and gives their place away.
+    may_reconsider: ClassVar[bool] = True
 
     @property
     @abstractmethod
@@ -42,10 +44,6 @@ class Recruiter(ABC):
     @abstractmethod
     def identify(self, query: Mapping[str, str]) -> Identity | None:
         """Return the ids in an entry link's query, or None if they are missing or malformed."""
-
-    def as_sent(self, query: Mapping[str, str]) -> Identity | None:
-        """Return the ids without cleaning, which is how runs begun under 0.1.0 are stored."""
-        return None
 
     def verify(self, query: Mapping[str, str]) -> bool:
         """Return whether a link with valid ids may begin a run. Asked at first entry only."""

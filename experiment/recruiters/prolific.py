@@ -4,8 +4,9 @@ import re
 from collections.abc import Mapping
 
 from delvelab.experiment.recruiters.base import Exit, Identity, Outcome, Recruiter
-from delvelab.experiment.recruiters.entry import ENTRY_QUERY, PARAMETERS, clean_id
+from delvelab.experiment.recruiters.entry import ENTRY_QUERY, PARAMETERS
 from delvelab.experiment.recruiters.signed_links import is_signed
+from delvelab.words.prolific_ids import clean_id
 
 SUBMISSIONS_URL = "https://app.prolific.com/submissions"
 # Real ids are 24 hex digits, but previews send others. An unfilled {{%...%}} never matches.
@@ -13,6 +14,8 @@ _ID = re.compile(r"[0-9A-Za-z_-]{1,100}")
 
 
 class ProlificRecruiter(Recruiter):
+    may_reconsider = False
+
     @property
     def entry_path(self) -> str:
         return f"/?{ENTRY_QUERY}"
@@ -24,12 +27,6 @@ class ProlificRecruiter(Recruiter):
         # The study's id is only kept for the record, so its absence turns nobody away.
         study = study if _ID.fullmatch(study) else "unknown"
         return {"external_id": person, "study_id": study, "session_id": session}
-
-    def as_sent(self, query: Mapping[str, str]) -> Identity | None:
-        person, study, session = (query.get(name, "").strip() for name in PARAMETERS)
-        if not (person + session).isprintable():
-            return None
-        return {"external_id": person, "study_id": study or "unknown", "session_id": session}
 
     def verify(self, query: Mapping[str, str]) -> bool:
         return not self.settings.prolific.signed_links or is_signed(query, self.settings.prolific)

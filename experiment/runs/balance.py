@@ -8,13 +8,16 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from delvelab.experiment.folder.load import Study
-from delvelab.experiment.storage.bank import items_by_id
+from delvelab.experiment.storage.bank import textless_items
 from delvelab.experiment.storage.counters import read_counts
-from delvelab.experiment.storage.runs import find_runs, status
-from delvelab.experiment.storage.schema import items, runs
+from delvelab.experiment.storage.people import find_people
+from delvelab.experiment.storage.records import status
+from delvelab.experiment.storage.schema import items, people, runs
+from delvelab.experiment.storage.state import served_names
 from delvelab.study.assignment import counters
 from delvelab.study.assignment.counters import item_group, pair_group, pair_key, set_group
 from delvelab.study.assignment.systems import Pairings
+from delvelab.study.identity import Names
 from delvelab.study.roles import RATED
 
 
@@ -50,38 +53,37 @@ class Balance:
 
     spreads: list[Spread]
     systems: dict[str, int]
-    pairs: dict[tuple[str, str], int]
+    pairs: dict[tuple[str, ...], int]
 
 
 def item_counts(connection: sa.Connection, now: float) -> list[ItemCount]:
     """Count the ratings of each item that is or was in items.csv, rated roles first."""
-    held: Counter[int] = Counter()
-    pending: Counter[int] = Counter()
-    for item_id, _, is_present in _not_yet_usable(connection, now):
-        held[item_id] += 1
-        pending[item_id] += is_present
-    # Of the pairs of systems that were drawn there can be millions, and none is `current`.
-    is_listed = sa.or_(items.c.current, sa.and_(items.c.expected > 0, items.c.system_a == ""))
-    columns = ("id", "item", "role", "condition", "current", "expected", "item_set")
-    listed = sa.select(*(items.c[name] for name in columns)).where(is_listed)
+    unready = list(_not_yet_usable(connection, now))
+    names = textless_items(connection, (item_id for item_id, _, _ in unready))
+    ratings: Counter[str] = Counter()
+    for arm in connection.scalars(sa.select(people.c.arm).distinct()).all():
+        ratings.update(read_counts(connection, item_group(arm)))
+    ratings.subtract(names[item_id].item for item_id, _, _ in unready)
+    pending = Counter(names[item_id].item for item_id, _, is_present in unready if is_present)
+    columns = ("id", "item", "role", "condition", "current", "item_set")
+    listed = sa.select(*(items.c[name] for name in columns)).where(items.c.kind == "listed")
     order = (~items.c.role.in_(RATED), items.c.role, items.c.condition, items.c.id)
     versions = defaultdict(list)
     for row in connection.execute(listed.order_by(*order)):
         versions[row.item].append(row)
     counts = []
-    for own in versions.values():
-        ratings = sum(row.expected - held[row.id] for row in own)
-        planned = sum(pending[row.id] for row in own)
+    for name, own in versions.items():
         last = max(own, key=lambda row: (row.current, row.id))
-        described = (last.id, last.item, last.role, last.condition, last.current)
-        counts.append(ItemCount(*described, ratings, planned, last.item_set))
+        if last.current or ratings[name] or pending[name]:
+            described = (last.id, name, last.role, last.condition, last.current)
+            counts.append(ItemCount(*described, ratings[name], pending[name], last.item_set))
     return counts
 
 
 def balance_of(connection: sa.Connection, study: Study, now: float) -> dict[str, Balance]:
     """Return the balance of each arm of a study as it is served. Without arms there is just one."""
-    unready = list(_not_yet_usable(connection, now))
-    shown = items_by_id(connection, (item_id for item_id, _, _ in unready))
+    unready, names = list(_not_yet_usable(connection, now)), served_names(connection)
+    shown = textless_items(connection, (item_id for item_id, _, _ in unready))
     held = Counter(named for item_id, arm, _ in unready for named in counters(shown[item_id], arm))
 
     def usable(group: str) -> Counter[str]:
@@ -93,7 +95,7 @@ def balance_of(connection: sa.Connection, study: Study, now: float) -> dict[str,
         spreads = list(_item_spreads(study, arm, usable(item_group(arm))))
         if pairings := study.assignment.pairings:
             by_pair, by_set = usable(pair_group(arm)), usable(set_group(arm))
-            balances[arm] = _systems_balance(pairings, by_pair, by_set, spreads)
+            balances[arm] = _systems_balance(pairings, names, by_pair, by_set, spreads)
         else:
             balances[arm] = Balance(spreads, {}, {})
     return balances
@@ -102,13 +104,13 @@ def balance_of(connection: sa.Connection, study: Study, now: float) -> dict[str,
 def _not_yet_usable(connection: sa.Connection, now: float) -> Iterator[tuple[int, str, bool]]:
     """Yield the item and arm of each trial that is counted in advance, and if its run goes on.
 
-    Only runs under way have such trials. One that is idle keeps them until the next plan is drawn.
+    Only runs under way have such trials. An idle one keeps them until the next block is drawn.
     """
-    for run in find_runs(connection, runs.c.under_way.is_(True)):
-        is_present = status(run.page, run.seen_at, now) == "under way"
-        for trial in run.trials:
-            if trial.counted and (run.excluded or not trial.is_answered):
-                yield trial.item_id, run.arm, is_present
+    for person in find_people(connection, runs.c.under_way.is_(True)):
+        is_present = status(person.run.page, person.run.seen_at, now) == "under way"
+        for trial in person.run.trials:
+            if trial.in_balance and (person.excluded or not trial.is_answered):
+                yield trial.item_id, person.arm, is_present
 
 
 def _item_spreads(study: Study, arm: str, ratings: Mapping[str, int]) -> Iterator[Spread]:
@@ -128,10 +130,14 @@ def _item_spreads(study: Study, arm: str, ratings: Mapping[str, int]) -> Iterato
 
 
 def _systems_balance(
-    pairings: Pairings, by_pair: Counter[str], by_set: Counter[str], others: list[Spread]
+    pairings: Pairings,
+    names: Names,
+    by_pair: Counter[str],
+    by_set: Counter[str],
+    others: list[Spread],
 ) -> Balance:
-    pairs = {pair: by_pair[pair_key(*pair)] for pair in pairings.pairs}
-    systems = dict.fromkeys(pairings.systems, 0)
+    pairs = {tuple(map(names.label, pair)): by_pair[pair_key(*pair)] for pair in pairings.pairs}
+    systems = dict.fromkeys(map(names.label, pairings.systems), 0)
     for pair, count in pairs.items():
         for system in pair:
             systems[system] += count

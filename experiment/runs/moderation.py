@@ -1,4 +1,4 @@
-"""What a researcher can do to a run."""
+"""What a researcher can do to a person."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,17 +7,18 @@ import sqlalchemy as sa
 
 from delvelab.errors import UserError
 from delvelab.experiment.storage.database import Database
-from delvelab.experiment.storage.runs import Run, erase_run, find_runs, save_run
-from delvelab.experiment.storage.schema import runs
+from delvelab.experiment.storage.people import erase_person, find_people, save_people
+from delvelab.experiment.storage.records import Person
+from delvelab.experiment.storage.schema import people
 from delvelab.study.settings import Exclusions
 
 
 def mark_test(database: Database, rules: Exclusions, participant: str, is_test: bool) -> None:
-    """Take a real run out of the balance, the cap and the export, or put it back."""
-    with _editing(database, participant) as (connection, run):
-        if run.kind in ("real", "test"):
-            run.kind = "test" if is_test else "real"
-            save_run(connection, run, rules)
+    """Take a real participant out of the balance, the cap and the export, or put them back."""
+    with _editing(database, participant) as (connection, person):
+        if person.kind in ("real", "test"):
+            person.kind = "test" if is_test else "real"
+            save_people(connection, [person], rules)
 
 
 def erase(database: Database, participant: str) -> str:
@@ -25,8 +26,8 @@ def erase(database: Database, participant: str) -> str:
 
     Returns a message for the researcher, which says what is gone and what remains.
     """
-    with _editing(database, participant) as (connection, run):
-        erase_run(connection, run)
+    with _editing(database, participant) as (connection, person):
+        erase_person(connection, person)
     if database.scrub():
         outcome = "is erased."
     elif database.file:
@@ -43,8 +44,8 @@ def erase(database: Database, participant: str) -> str:
 
 
 @contextmanager
-def _editing(database: Database, participant: str) -> Iterator[tuple[sa.Connection, Run]]:
+def _editing(database: Database, participant: str) -> Iterator[tuple[sa.Connection, Person]]:
     with database.writing() as connection:
-        if not (found := find_runs(connection, runs.c.participant == participant)):
+        if not (found := find_people(connection, people.c.participant == participant)):
             raise UserError(f"There is no participant {participant}.")
         yield connection, found[0]

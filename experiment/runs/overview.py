@@ -7,17 +7,19 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from delvelab.experiment.runs.balance import ItemCount, item_counts
-from delvelab.experiment.storage.runs import COUNTED_KINDS, COUNTS, LEFT_OUT, status
-from delvelab.experiment.storage.schema import runs
+from delvelab.experiment.storage.people import INCLUDED, LEFT_OUT, WITH_LAST_RUN
+from delvelab.experiment.storage.records import INCLUDED_KINDS, UNCONSENTED, status
+from delvelab.experiment.storage.schema import people, runs
 from delvelab.study.exclusions import RULES
 from delvelab.study.settings import StudySettings
 
 
 @dataclass(frozen=True)
 class Overview:
-    """Counts of real runs. `excluded` and `usable` are what `analyze` would give now.
+    """Counts of real people. `excluded` and `usable` are what `analyze` would give now.
 
-    `arms` counts each arm's runs by status, and its "usable" ones. Those who are `withdrawn` or
+    Whoever has only `arrived` at the consent form has no status.
+    `arms` counts each arm's people by status, and its "usable" ones. Those who are `withdrawn` or
     `unlisted` by Prolific are in no other count.
     """
 
@@ -36,15 +38,18 @@ class Overview:
 
 
 def overview_of(connection: sa.Connection, settings: StudySettings, now: float) -> Overview:
-    """Count the study's runs as they stand at the time `now`."""
-    seconds = (runs.c.finished_at - runs.c.entered_at).label("seconds")
-    columns = (runs.c.page, runs.c.seen_at, runs.c.answered, runs.c.excluded, runs.c.arm, seconds)
-    rows = connection.execute(sa.select(*columns).where(COUNTS)).all()
+    """Count the study's people as they stand at the time `now`."""
+    seconds = (runs.c.finished_at - runs.c.started_at).label("seconds")
+    answers = runs.c.answered_before + runs.c.answered
+    columns = (runs.c.page, runs.c.seen_at, answers, people.c.excluded, people.c.arm, seconds)
+    rows = connection.execute(sa.select(*columns).select_from(WITH_LAST_RUN).where(INCLUDED)).all()
     statuses: Counter[str] = Counter()
     dropped: Counter[tuple[int, str]] = Counter()
     rules: Counter[str | None] = Counter()
     arms = defaultdict(Counter, {arm.name: Counter[str]() for arm in settings.arm})
     for page, seen_at, answered, excluded, arm, _ in rows:
+        if page == "consent":
+            continue
         statuses[state := status(page, seen_at, now)] += 1
         if state == "dropped out":
             dropped[answered, stopping_place(page, answered)] += 1
@@ -57,11 +62,11 @@ def overview_of(connection: sa.Connection, settings: StudySettings, now: float) 
     times = [row.seconds for row in rows if row.seconds]
     median = statistics.median(times) / 60 if times else None
     reward = settings.prolific.hourly_pay * settings.prolific.minutes
-    left_out = sa.select(runs.c.withdrawn).where(runs.c.kind.in_(COUNTED_KINDS), LEFT_OUT)
+    left_out = sa.select(people.c.withdrawn).where(people.c.kind.in_(INCLUDED_KINDS), LEFT_OUT)
     has_withdrawn = Counter(connection.scalars(left_out))
     return Overview(
         arrived=len(rows),
-        started=sum(row.page not in ("consent", "declined") for row in rows),
+        started=sum(row.page not in UNCONSENTED for row in rows),
         statuses=statuses,
         dropped_at={place: count for (_, place), count in sorted(dropped.items())},
         usable=rules[None],
@@ -76,5 +81,5 @@ def overview_of(connection: sa.Connection, settings: StudySettings, now: float) 
 
 
 def stopping_place(page: str, answered: int) -> str:
-    """Name the page that a run is on, such as "consent" or "pair 4"."""
+    """Name the page that a run is on, such as "instructions" or "pair 4"."""
     return f"pair {answered + 1}" if page == "trials" else page

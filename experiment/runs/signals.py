@@ -1,8 +1,9 @@
 """Signs of low effort or automation. They are reported, and never exclude anyone."""
 
 import math
+from collections.abc import Sequence
 
-from delvelab.experiment.storage.runs import Run
+from delvelab.experiment.storage.records import Run
 
 # With fewer answers, an honest participant shows a pattern by chance too often.
 MIN_ANSWERS = 8
@@ -10,11 +11,13 @@ CONSTANT_VARIATION = 0.1
 AHEAD_FACTOR, AHEAD_MS = 1.25, 5_000
 
 
-def signals_of(run: Run) -> dict[str, object]:
-    """Return each signal by name, or None where there was no script or too few answers."""
-    answered = [trial for trial in run.trials if trial.is_answered]
+def signals_of(runs: Sequence[Run]) -> dict[str, object]:
+    """Return a person's signals by name, or None where there was no script or too few answers."""
+    browser = {name: value for run in runs for name, value in run.browser.items() if value}
+    browser = runs[0].browser | browser
+    answered = [trial for run in runs for trial in run.trials if trial.is_answered]
     timed = [trial for trial in answered if trial.browser_ms is not None]
-    sides = [tuple(trial.sides) for trial in answered if trial.role != "attention"]
+    sides = [tuple(trial.as_shown) for trial in answered if trial.role != "attention"]
     # The first time includes loading the page.
     times = [trial.rt_ms for trial in answered[1:] if trial.rt_ms is not None]
     claimed = sum(trial.browser_ms or 0 for trial in timed)
@@ -24,9 +27,9 @@ def signals_of(run: Run) -> dict[str, object]:
         "one_side": len(set(sides)) == 1 if len(sides) >= MIN_ANSWERS else None,
         "constant_timing": _is_constant(times) if len(times) >= MIN_ANSWERS else None,
         "clock_ahead": claimed > allowed if timed else None,
-        "translated": run.browser.get("translated"),
-        "webdriver": run.browser.get("webdriver"),
-        "screen": run.browser.get("screen"),
+        "translated": browser.get("translated"),
+        "webdriver": browser.get("webdriver"),
+        "screen": browser.get("screen"),
     }
 
 

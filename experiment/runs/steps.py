@@ -4,7 +4,7 @@ import random
 import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal
 
@@ -12,26 +12,28 @@ import sqlalchemy as sa
 
 from delvelab.experiment.folder.load import Study
 from delvelab.experiment.storage.bank import store_items
-from delvelab.experiment.storage.counters import read_counts
+from delvelab.experiment.storage.counters import add_counts, read_counts
 from delvelab.experiment.storage.database import Database
-from delvelab.experiment.storage.key_values import read_value
-from delvelab.experiment.storage.runs import (
-    IDLE_S,
-    Run,
-    find_runs,
-    insert_run,
+from delvelab.experiment.storage.people import (
+    WITH_LAST_RUN,
+    find_people,
+    insert_person,
+    next_id,
+    person_by_token,
     places_held,
-    run_by_token,
+    save_people,
     save_run,
-    save_runs,
+    was_erased,
 )
-from delvelab.experiment.storage.schema import runs
+from delvelab.experiment.storage.records import IDLE_S, Person, Run
+from delvelab.experiment.storage.schema import people, runs
+from delvelab.experiment.storage.state import read_state
 from delvelab.experiment.storage.writers import NotStored
+from delvelab.study.assignment import Block, arm_counter
 from delvelab.study.roles import RunKind
-from delvelab.study.scale import for_texts, scale_values
 from delvelab.study.settings import StudySettings
 from delvelab.study.timing import SteadyClock, reading_time
-from delvelab.study.trials import Trial
+from delvelab.study.trials import Trial, responses_in
 
 Reason = Literal["closed", "paused", "already_taken", "wrong_device", "bad_link"]
 
@@ -47,10 +49,15 @@ _IS_IDLE = sa.and_(
     runs.c.seen_at < _NOW - ARRIVAL_S,
     sa.or_(runs.c.page == "consent", runs.c.seen_at < _NOW - IDLE_S),
 )
-_IDLE = sa.select(runs.c.id).where(_IS_IDLE).limit(RELEASED_AT_ONCE)
-_IDLE_HOLDERS = sa.select(sa.func.count()).where(_IS_IDLE, runs.c.holds_place)
-_BY_EXTERNAL_ID = sa.select(runs.c.token, runs.c.session_id).where(
-    runs.c.external_id == sa.bindparam("id")
+_IDLE = sa.select(runs.c.person_id).where(_IS_IDLE).limit(RELEASED_AT_ONCE)
+_IDLE_HOLDERS = (
+    sa.select(sa.func.count()).select_from(WITH_LAST_RUN).where(_IS_IDLE, people.c.holds_place)
+)
+_BY_EXTERNAL_ID = (
+    sa.select(people.c.token, runs.c.session_id)
+    .select_from(WITH_LAST_RUN)
+    .where(people.c.external_id == sa.bindparam("id"))
+    .order_by(runs.c.answered.desc(), people.c.id)
 )
 
 
@@ -61,11 +68,15 @@ class TurnedAway(Exception):
         self.reason = reason
 
 
+class InvalidAnswer(Exception):
+    """A form lacks a valid answer to some criterion."""
+
+
 @dataclass(frozen=True)
 class LiveStudy:
     """A study being served, with `item_ids` and `installation` as `folder.sync.install` gave them.
 
-    Plans are drawn from this study's own items, whatever another server has stored since.
+    Blocks are drawn from this study's own items, whatever another server has stored since.
     A simulation brings its own clock, random generator and kind of run.
     """
 
@@ -84,10 +95,10 @@ class LiveStudy:
 
 @dataclass(frozen=True)
 class Answer:
-    """`values` has a value by side, negative for left, under each criterion's name."""
+    """The fields of one trial's `form`, and what the page's script measured."""
 
     position: int
-    values: Mapping[str, int]
+    form: Mapping[str, str]
     browser_ms: int | None = None
     tab_switches: int = 0
 
@@ -104,109 +115,128 @@ class Visitor:
 
 
 def returning(connection: sa.Connection, visitor: Visitor) -> str | None:
-    """Return the token of the run that this very link began, if it began one."""
+    """Return the token of the person whom this very link brought before, if it did."""
     if not visitor.external_id:
         return None
-    known = connection.execute(_BY_EXTERNAL_ID, {"id": visitor.external_id}).first()
-    if known and known.session_id != visitor.session_id:
+    known = connection.execute(_BY_EXTERNAL_ID, {"id": visitor.external_id}).all()
+    token = next((str(row.token) for row in known if row.session_id == visitor.session_id), None)
+    if known and not token:
         raise TurnedAway("already_taken")
-    return str(known.token) if known else None
+    return token
 
 
 def enter(live: LiveStudy, visitor: Visitor) -> str:
-    """Return the token of the visitor's run, which is made if they have none."""
+    """Return the visitor's token. A new visitor becomes a person with a first run."""
     settings, now = live.study.settings, live.clock()
     with live.database.writing() as connection:
         check_installation(live, connection)
         if token := returning(connection, visitor):
             return token
         if not visitor.is_preview:
+            if visitor.external_id and was_erased(connection, visitor.external_id):
+                raise TurnedAway("closed")
             _release_idle(live, connection)
-            if (entry := read_value(connection, "entry", "open")) != "open":
-                raise TurnedAway(entry)
+            _check_entry(connection)
             _claim_place(live, connection)
             if visitor.device not in settings.devices:
                 raise TurnedAway("wrong_device")
-        run = insert_run(
-            connection,
-            settings.exclusions,
-            token=secrets.token_urlsafe(24),
-            participant=f"p{live.rng().getrandbits(48):012x}",
-            kind="preview" if visitor.is_preview else live.kind,
-            device=visitor.device,
-            entered_at=now,
-            seen_at=now,
-            external_id=visitor.external_id,
-            study_id=visitor.study_id,
-            session_id=visitor.session_id,
-            # An open link is also opened by crawlers, so its visitors hold no place yet.
-            under_way=bool(visitor.external_id),
-        )
-    return run.token
+        id_ = next_id(connection)
+        run = Run(id_, 1, visitor.device, now, now, visitor.study_id, visitor.session_id)
+        # An open link is also opened by crawlers, so its visitors hold no place yet.
+        run.under_way = bool(visitor.external_id)
+        token, pseudonym = secrets.token_urlsafe(24), f"p{live.rng().getrandbits(48):012x}"
+        kind = "preview" if visitor.is_preview else live.kind
+        person = Person(run, id_, token, pseudonym, kind, now, visitor.external_id)
+        insert_person(connection, person, settings.exclusions)
+    return token
 
 
-def visit(live: LiveStudy, token: str) -> Run:
-    """Return the run. One that resumes after the idle timeout counts towards balance again."""
+def visit(live: LiveStudy, token: str) -> Person:
+    """Return the person. One who resumes after the idle timeout counts towards balance again."""
     with live.database.reading() as connection:
-        run = run_by_token(connection, token)
-    if run and (run.page in ("completed", "declined") or run.seen_at > live.clock() - 60):
-        return run
-    with _step(live, token) as (connection, run):
-        save_run(connection, run, live.study.settings.exclusions)
-    return run
+        person = person_by_token(connection, token)
+    # Reloading the consent page is no progress, and must not keep a place or an old admission.
+    is_resting = person and person.run.page in ("consent", "completed", "declined")
+    if person and (is_resting or person.run.seen_at > live.clock() - 60):
+        return person
+    with _step(live, token) as (connection, person):
+        save_run(connection, person, live.study.settings.exclusions)
+    return person
 
 
 def consent(live: LiveStudy, token: str, agrees: bool) -> None:
     """Record consent or its refusal. Whoever agrees gets a place under the cap, and an arm."""
-    with _step(live, token, release_idle=True) as (connection, run):
+    with _step(live, token, release_idle=True) as (connection, person):
+        run = person.run
         if run.page != "consent":
             return
         if agrees:
-            if run.counts and not run.holds_place:
+            if person.is_included and run.started_at < run.seen_at - IDLE_S:
+                _check_entry(connection)
+                run.started_at = run.seen_at
+            if person.is_included and not person.holds_place:
                 _claim_place(live, connection)
-            run.arm = live.study.assignment.draw_arm(partial(read_counts, connection), live.rng())
+            counts = partial(read_counts, connection)
+            person.arm = live.study.assignment.draw_arm(counts, live.rng())
         run.page, run.under_way = "instructions" if agrees else "declined", agrees
-        save_run(connection, run, live.study.settings.exclusions)
+        save_people(connection, [person], live.study.settings.exclusions)
+
+
+def reconsider(live: LiveStudy, token: str) -> None:
+    """Take someone who refused consent back to the consent form."""
+    with _step(live, token) as (connection, person):
+        if person.run.page == "declined":
+            person.run.page = "consent"
+            save_run(connection, person, live.study.settings.exclusions)
 
 
 def start(live: LiveStudy, token: str) -> None:
-    """Draw the run's plan and start its clock."""
-    rules = live.study.settings.exclusions
-    with _step(live, token, release_idle=True) as (connection, run):
-        if run.page != "instructions":
+    """Draw the run's block of trials and start its clock."""
+    assignment = live.study.assignment
+    with _step(live, token, release_idle=True) as (connection, person):
+        if person.run.page != "instructions":
             return
         check_installation(live, connection)
-        plan = live.study.assignment.draw(partial(read_counts, connection), live.rng(), run.arm)
-        pairs = [each.item for each in plan.trials if each.item.item not in live.item_ids]
-        pair_ids = iter(store_items(connection, pairs) if pairs else ())
-        for position, planned in enumerate(plan.trials, 1):
-            item, role = planned.item, planned.role
-            item_id = live.item_ids.get(item.item) or next(pair_ids)
-            correct = "" if role == "practice" else item.correct
-            run.trials.append(Trial(position, item_id, role, correct, item.chars, planned.left))
-        run.arm, run.page, run.shown_at = plan.arm, "trials", run.seen_at
-        save_run(connection, run, rules)
+        counts = partial(read_counts, connection)
+        if person.arm in assignment.arms:
+            block = assignment.draw(
+                counts,
+                live.rng(),
+                person.arm,
+                history=person.history if person.last_run > 1 else None,
+                weights=read_state(connection, "weights"),
+            )
+            _begin(live, connection, person, block)
+        else:
+            # An edit removed the arm whose instructions they read, so they read another's first.
+            person.arm, old = assignment.draw_arm(counts, live.rng()), person.arm
+            add_counts(connection, {arm_counter(old): -person.in_arm_balance})
+            person.in_arm_balance = False
+            save_people(connection, [person], live.study.settings.exclusions)
 
 
 def record(
     live: LiveStudy, token: str, answers: Sequence[Answer], browser: dict[str, Any]
-) -> tuple[Run, int]:
-    """Store each answer that is the next one due, and return the run and how many were stored.
+) -> tuple[Person, int]:
+    """Store each answer that is the next one due, and return the person and how many were stored.
 
     The first answer to a trial stands, so repeats, other tabs and old pages change nothing.
+    Raises `InvalidAnswer` if one that is due is not valid, having stored those before it.
     """
-    settings = live.study.settings
-    criteria, offered = [each.name for each in settings.criteria], scale_values(settings.points)
-    with _step(live, token) as (connection, run):
+    settings, is_valid = live.study.settings, True
+    with _step(live, token) as (connection, person):
+        run, stored = person.run, 0
         # Behind the run's last step, the clock was set back, and cannot time these answers.
         was_set_back = live.clock() < run.seen_at
-        stored = 0
         for answer in answers:
-            is_due = run.page == "trials" and answer.position == run.answered + 1
-            if not (is_due and all(answer.values.get(name) in offered for name in criteria)):
+            if run.page != "trials" or answer.position != run.last_answered + 1:
                 continue
             trial = run.trials[run.answered]
-            trial.values = {name: for_texts(answer.values[name], trial.left) for name in criteria}
+            try:
+                trial.responses = responses_in(answer.form, trial.order, settings)
+            except ValueError:
+                is_valid = False
+                break
             trial.browser_ms, trial.tab_switches = answer.browser_ms, answer.tab_switches
             if was_set_back:
                 trial.rt_ms, run.shown_at = answer.browser_ms, live.clock()
@@ -223,16 +253,19 @@ def record(
         if stored:
             # A signal that was once raised stays raised.
             run.browser |= {k: v for k, v in browser.items() if not run.browser.get(k)}
-            save_run(connection, run, settings.exclusions)
-    return run, stored
+            save_run(connection, person, settings.exclusions)
+    if not is_valid:
+        raise InvalidAnswer
+    return person, stored
 
 
 def finish(live: LiveStudy, token: str, questionnaire: dict[str, str]) -> None:
     """Store the questionnaire's answers, and complete the run."""
-    with _step(live, token) as (connection, run):
-        if run.page == "questionnaire":
-            run.page, run.finished_at, run.questionnaire = "completed", run.seen_at, questionnaire
-            save_run(connection, run, live.study.settings.exclusions)
+    with _step(live, token) as (connection, person):
+        if (run := person.run).page == "questionnaire":
+            run.page, run.finished_at = "completed", run.seen_at
+            person.questionnaire |= questionnaire
+            save_people(connection, [person], live.study.settings.exclusions)
 
 
 def is_full(connection: sa.Connection, settings: StudySettings, now: float) -> bool:
@@ -244,35 +277,57 @@ def is_full(connection: sa.Connection, settings: StudySettings, now: float) -> b
 
 def check_installation(live: LiveStudy, connection: sa.Connection) -> None:
     """Raise `NotStored` if the database is no longer the one that this server started on."""
-    if read_value(connection, "installation") != live.installation:
+    if read_state(connection, "installation") != live.installation:
         raise NotStored(f"{live.database.name} was replaced under the server. Start it again.")
 
 
 @contextmanager
 def _step(
     live: LiveStudy, token: str, *, release_idle: bool = False
-) -> Iterator[tuple[sa.Connection, Run]]:
+) -> Iterator[tuple[sa.Connection, Person]]:
     # Taken before queueing to write, so that a busy server adds nothing to a reading time.
     now = live.clock()
     with live.database.writing() as connection:
         if release_idle:
             _release_idle(live, connection)
-        if (run := run_by_token(connection, token)) is None:
+        if (person := person_by_token(connection, token)) is None:
             raise TurnedAway("bad_link")
+        run = person.run
         # An arrival whose place has lapsed must claim another, since it may have been given away.
         if run.page == "consent" and run.under_way and run.seen_at < now - ARRIVAL_S:
             run.under_way = False
-            save_run(connection, run, live.study.settings.exclusions)
+            save_run(connection, person, live.study.settings.exclusions)
         run.seen_at = max(now, run.seen_at)
         run.under_way |= run.page in ("instructions", "trials")
-        yield connection, run
+        yield connection, person
+
+
+def _begin(live: LiveStudy, connection: sa.Connection, person: Person, block: Block) -> None:
+    """Make a block the trials of a person's run, and store the items that were drawn for it."""
+    drawn = [planned.item for planned in block.trials if planned.item.kind == "drawn"]
+    drawn_ids = iter(store_items(connection, drawn) if drawn else ())
+    run = person.run
+    for position, planned in enumerate(block.trials, run.last_answered + 1):
+        item, role = planned.item, planned.role
+        item_id = next(drawn_ids) if item.kind == "drawn" else live.item_ids[item.item]
+        correct = "" if role == "practice" else item.correct
+        run.trials.append(Trial(position, item_id, role, correct, item.chars, planned.order))
+    run.page, run.shown_at = "trials", run.seen_at
+    save_run(connection, person, live.study.settings.exclusions)
 
 
 def _release_idle(live: LiveStudy, connection: sa.Connection) -> None:
     """Stop expecting ratings from runs that have gone quiet, and free their places."""
     if idle := connection.scalars(_IDLE, {"now": live.clock()}).all():
-        released = [replace(r, under_way=False) for r in find_runs(connection, runs.c.id.in_(idle))]
-        save_runs(connection, released, live.study.settings.exclusions)
+        released = find_people(connection, people.c.id.in_(idle))
+        for person in released:
+            person.run.under_way = False
+        save_people(connection, released, live.study.settings.exclusions)
+
+
+def _check_entry(connection: sa.Connection) -> None:
+    if (entry := read_state(connection, "entry")) != "open":
+        raise TurnedAway(entry)
 
 
 def _claim_place(live: LiveStudy, connection: sa.Connection) -> None:

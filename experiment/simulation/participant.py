@@ -10,11 +10,12 @@ from urllib.parse import urlencode
 
 from delvelab.experiment.storage.bank import items_by_id
 from delvelab.experiment.storage.database import Database
-from delvelab.experiment.storage.runs import run_by_token
+from delvelab.experiment.storage.people import person_by_token
+from delvelab.study.criteria import KINDS
 from delvelab.study.items import Item
-from delvelab.study.scale import Scale, for_texts
-from delvelab.study.settings import StudySettings
-from delvelab.study.simulated import Population
+from delvelab.study.roles import CHECKS
+from delvelab.study.settings import Criterion, StudySettings
+from delvelab.study.simulated import Population, Rater
 from delvelab.study.timing import minimum_ms
 from delvelab.study.trials import Trial
 
@@ -58,7 +59,6 @@ class Participant:
     def __post_init__(self) -> None:
         self.rng = random.Random(f"participant {self.crowd.population.seed} {self.number}")
         self.acknowledged: list[dict[str, Any]] = []
-        self._option_names = {o.value: o.name for o in Scale.of(self.crowd.settings).options}
         self._plan: list[tuple[Trial, Item]] = []
         self._arm = ""
 
@@ -108,40 +108,36 @@ class Participant:
         """Return this participant's trials with their items, which are looked up once."""
         if not self._plan:
             with self.crowd.database.reading() as connection:
-                if not (run := run_by_token(connection, self.address.rpartition("/")[2])):
-                    raise RuntimeError(f"{self.crowd.database.name} has no run at {self.address}")
-                shown = items_by_id(connection, (trial.item_id for trial in run.trials))
-            self._arm, self._plan = run.arm, [(t, shown[t.item_id]) for t in run.trials]
+                if not (person := person_by_token(connection, self.address.rpartition("/")[2])):
+                    raise RuntimeError(f"{self.crowd.database.name} has nobody at {self.address}")
+                shown = items_by_id(connection, (trial.item_id for trial in person.run.trials))
+            self._arm, self._plan = person.arm, [(t, shown[t.item_id]) for t in person.run.trials]
         return self._plan
 
     def _consider(self, trial: Trial, item: Item) -> dict[str, Any]:
-        settings = self.crowd.settings
-        choices = {
-            criterion.name: self._option_names[self._value_by_side(trial, item, criterion.name)]
-            for criterion in settings.criteria
-        }
+        settings, form = self.crowd.settings, dict[str, str]()
+        for criterion in settings.criteria:
+            value = self._value(trial, item, criterion)
+            form |= KINDS[criterion.kind].write(value, trial.order, criterion, settings)
         least = settings.exclusions.minimum_ms(float(item.chars))
         if self.manner == "rushing":
             ms = int(least * self.rng.uniform(0.1, 0.8))
         else:
             ms = int(least + 1 + minimum_ms(item.chars, 0.8) * self.rng.lognormvariate(0, 0.45))
         self.wait(ms)
-        choice = choices if len(choices) > 1 else choices.popitem()[1]
-        return {"position": trial.position, "choice": choice, "ms": ms}
+        return {"position": trial.position, "ms": ms, **form}
 
-    def _value_by_side(self, trial: Trial, item: Item, criterion: str) -> int:
-        points = self.crowd.settings.points
-        clearly = (points // 2) * (-1 if item.correct in ("left", "a") else 1)
+    def _value(self, trial: Trial, item: Item, criterion: Criterion) -> Any:
+        kind, settings = KINDS[criterion.kind], self.crowd.settings
         if item.role == "attention":
-            return -clearly if self.manner == "inattentive" else clearly
+            is_left = (item.correct == "left") != (self.manner == "inattentive")
+            return kind.passing("left" if is_left else "right", trial.order, criterion, settings)
         if self.manner != "careful":
-            return self.rng.choice(list(self._option_names))
-        if item.correct:
-            return for_texts(clearly, trial.left)
-        value = self.crowd.population.answer(
-            item, self.number, points, self.rng, arm=self._arm, criterion=criterion
-        )
-        return for_texts(value, trial.left)
+            return kind.guess(self.rng, criterion, settings)
+        if item.role in CHECKS:
+            return kind.passing(item.correct, trial.order, criterion, settings)
+        rater = Rater(self.crowd.population, self.number, self.rng, self._arm)
+        return kind.simulate(rater, item, criterion, settings)
 
     def _submit(self, page: str, fields: dict[str, str]) -> str:
         """Send a page's form with these fields, beside its hidden ones."""

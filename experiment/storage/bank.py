@@ -14,29 +14,21 @@ from typing import Any
 import sqlalchemy as sa
 
 from delvelab.experiment.storage.schema import items, texts
-from delvelab.study.items import COLUMNS, GROUPING, Item
+from delvelab.study.items import Item
+from delvelab.words.names import plain_name
 
 Row = dict[str, Any]
 
-_TEXT_FIELDS = ("prompt", "text_a", "text_b")
-_PLAIN_FIELDS = ("item", "role", "condition", "correct", "extra_columns", *GROUPING)
-_IDENTITY = ("role", "condition", *GROUPING, *(f"{name}_digest" for name in _TEXT_FIELDS))
+_NAMING = ("item", "kind", "item_set", "systems")
+_IDENTITY = ("kind", "role", "condition", "item_set", "systems", "digests")
 # Below both databases' limits on the parameters of one statement.
 _KEYS_AT_ONCE = 5_000
 
-_ITEMS = sa.select(
-    *(items.c[name] for name in ("id", *_PLAIN_FIELDS)),
-    *(
-        sa.select(texts.c.text).where(texts.c.digest == items.c[f"{name}_digest"]).label(name)
-        for name in _TEXT_FIELDS
-    ),
-)
 _KEYS: sa.BindParameter[Any] = sa.bindparam("keys", expanding=True)
-_ITEMS_BY_ID = _ITEMS.where(items.c.id.in_(_KEYS))
-_NAMES_BY_ID = sa.select(*(items.c[name] for name in ("id", "item", *GROUPING))).where(
-    items.c.id.in_(_KEYS)
-)
+_ROWS_BY_ID = sa.select(items).where(items.c.id.in_(_KEYS))
+_NAMES_BY_ID = sa.select(items.c.id, *(items.c[n] for n in _NAMING)).where(items.c.id.in_(_KEYS))
 _ROWS_BY_NAME = sa.select(items).where(items.c.source_name.in_(_KEYS)).order_by(items.c.id)
+_TEXTS = sa.select(texts.c.digest, texts.c.text).where(texts.c.digest.in_(_KEYS))
 _LAST_ID = sa.select(sa.func.max(items.c.id))
 _UPDATE = items.update().where(items.c.id == sa.bindparam("version"))
 _INSERT_TEXT = sa.text(
@@ -46,26 +38,30 @@ _INSERT_TEXT = sa.text(
 
 def items_by_id(connection: sa.Connection, ids: Iterable[int]) -> dict[int, Item]:
     """Return the versions with these ids, each under its id."""
-    return {row.id: _item(row) for row in _select(connection, _ITEMS_BY_ID, sorted(set(ids)))}
+    rows = list(_select(connection, _ROWS_BY_ID, sorted(set(ids))))
+    wanted = list({each for row in rows for each in row.digests})
+    found = {row.digest: row.text for row in _select(connection, _TEXTS, wanted)}
+    return {row.id: _item(row, [found[each] for each in row.digests]) for row in rows}
 
 
 def textless_items(connection: sa.Connection, ids: Iterable[int]) -> dict[int, Item]:
     """Like `items_by_id`, with only what names an item's counters, which is far less to read."""
     return {
-        row.id: _kinded(Item.from_cells({n: getattr(row, n) for n in ("item", *GROUPING)}))
-        for row in _select(connection, _NAMES_BY_ID, sorted(set(ids)))
+        r.id: Item(r.item, "", "", item_set=r.item_set, systems=tuple(r.systems), kind=r.kind)
+        for r in _select(connection, _NAMES_BY_ID, [*set(ids)])
     }
 
 
 def item_changes(connection: sa.Connection, bank: Sequence[Item]) -> list[str]:
     """Say how these items differ from those last served."""
-    served = {row["source_name"]: row for row in _rows(connection, items.c.current)}
+    ids = {row["source_name"]: row["id"] for row in _rows(connection, items.c.current)}
+    stored = items_by_id(connection, ids.values())
+    served = {name: stored[id_] for name, id_ in ids.items()}
     changes = []
     for item in bank:
-        old, new = served.pop(item.item, None), _row(item)
-        if old is None:
+        if (old := served.pop(item.item, None)) is None:
             changes.append(f"item {item.item} is new")
-        elif edited := list(_edited_columns(old, new)):
+        elif edited := _edited_columns(old, item):
             changes.append(f"item {item.item} changed in {', '.join(edited)}")
     return changes + [f"item {name} was removed" for name in served]
 
@@ -102,9 +98,9 @@ def store_items(connection: sa.Connection, wanted: Sequence[Item]) -> dict[int, 
             row = fitting[-1]
         else:
             row["item"] = same[0]["item"] if same else _unused_name(item.item, earlier, taken)
-            row |= {"id": last_id + len(new_rows) + 1, "current": False, "expected": 0}
+            row |= {"id": last_id + len(new_rows) + 1, "current": False}
             new_rows.append(row)
-            new_texts |= {row[f"{name}_digest"]: getattr(item, name) for name in _TEXT_FIELDS}
+            new_texts |= dict(zip(row["digests"], _contents(item), strict=True))
         stored[row["id"]] = replace(item, item=row["item"])
     if new_rows:
         connection.execute(_INSERT_TEXT, [{"digest": d, "text": t} for d, t in new_texts.items()])
@@ -126,15 +122,18 @@ def _correct(connection: sa.Connection, old: Row, item: Item) -> None:
 
 
 def _renamed_conditions(connection: sa.Connection, bank: Sequence[Item]) -> dict[str, str]:
-    """A condition is renamed if it is gone and all its items, and no others, have a new one."""
+    """Find the conditions that are gone and were only respelt, or all given one new name."""
     before = {row["source_name"]: row["condition"] for row in _rows(connection, items.c.current)}
     moves = {(before[item.item], item.condition) for item in bank if item.item in before}
     used_now = {item.condition for item in bank}
+    spellings = {plain_name(condition): condition for condition in used_now}
+    ever = set(connection.scalars(sa.select(items.c.condition).distinct())) - used_now
+    respelt = {old: spellings[plain_name(old)] for old in ever if plain_name(old) in spellings}
     return {
         old: new
         for old, new in moves
         if old not in used_now and sum(old == a or new == b for a, b in moves) == 1
-    }
+    } | respelt
 
 
 def _unused_name(name: str, earlier: list[Row], taken: set[str]) -> str:
@@ -146,29 +145,36 @@ def _unused_name(name: str, earlier: list[Row], taken: set[str]) -> str:
     return name
 
 
-def _edited_columns(old: Row, new: Row) -> Iterator[str]:
-    for name in (*COLUMNS[1:], *GROUPING):
-        column = f"{name}_digest" if name in _TEXT_FIELDS else name
-        if old[column] != new[column]:
-            yield name
-    before = old["extra_columns"]
-    yield from (name for name, cell in new["extra_columns"].items() if before.get(name) != cell)
+def _edited_columns(old: Item, new: Item) -> list[str]:
+    before, now = (item.cells | item.extra_columns | {"item": ""} for item in (old, new))
+    return [name for name, cell in now.items() if before.get(name) != cell]
+
+
+def _contents(item: Item) -> tuple[str, ...]:
+    return item.prompt, item.reference, *item.texts
 
 
 def _row(item: Item) -> Row:
-    row: Row = {name: getattr(item, name) for name in _PLAIN_FIELDS}
-    row |= {f"{name}_digest": digest(getattr(item, name)) for name in _TEXT_FIELDS}
-    return row | {"source_name": item.item, "chars": item.chars}
+    plain = ("item", "kind", "role", "condition", "correct", "item_set", "extra_columns")
+    listed = {"systems": [*item.systems], "digests": [*map(digest, _contents(item))]}
+    return {name: getattr(item, name) for name in plain} | listed | {"source_name": item.item}
 
 
-def _item(row: sa.Row[Any]) -> Item:
-    cells: Row = dict(zip((*_PLAIN_FIELDS, *_TEXT_FIELDS), row[1:], strict=True))
-    return _kinded(Item.from_cells(cells.pop("extra_columns") | cells))
-
-
-def _kinded(item: Item) -> Item:
-    is_drawn = item.systems and item.item.startswith(f"{item.item_set}: {item.system_a} | ")
-    return replace(item, kind="drawn") if is_drawn else item
+def _item(row: sa.Row[Any], contents: list[str]) -> Item:
+    prompt, reference, *shown = contents
+    return Item(
+        row.item,
+        row.role,
+        row.condition,
+        tuple(shown),
+        row.correct,
+        prompt,
+        row.extra_columns,
+        row.item_set,
+        tuple(row.systems),
+        reference,
+        row.kind,
+    )
 
 
 def _rows(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> Iterator[Row]:

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from delvelab.experiment.storage.schema import counters
 
-# As one JSON object: a group can have thousands of keys, and everyone waits while a plan is drawn.
+# As one JSON object: a group can have thousands of keys, and everyone waits while a block is drawn.
 _GROUP = {
     dialect: sa.select(aggregate(counters.c.key, counters.c["count"], type_=sa.JSON)).where(
         counters.c.counter_group == sa.bindparam("group")

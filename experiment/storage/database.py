@@ -130,7 +130,7 @@ class Database:
         """
         if not self.file:
             with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as outside:
-                outside.exec_driver_sql("VACUUM runs")
+                outside.exec_driver_sql("VACUUM people, runs")
             return False
         if any(self._empty_log() for _ in range(3)):
             return True

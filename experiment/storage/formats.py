@@ -10,12 +10,13 @@ import sqlalchemy as sa
 from delvelab.errors import UserError
 from delvelab.experiment.storage.database import Database
 from delvelab.experiment.storage.engine import FILE_NAME
-from delvelab.experiment.storage.runs import recount, served_rules
-from delvelab.experiment.storage.schema import FORMAT, metadata
+from delvelab.experiment.storage.people import recount
+from delvelab.experiment.storage.schema import FORMAT, TRANSIENT, metadata
+from delvelab.experiment.storage.state import served_rules
 
 ROWS_AT_ONCE = 5_000
 # Those of every format. A hosted database may have other people's tables too.
-_TABLES = {*metadata.tables, "facts"}
+_TABLES = {*metadata.tables, "facts", "key_values"} - {*TRANSIENT}
 
 
 def upgrade(database: Database) -> None:
@@ -36,6 +37,8 @@ def copy_database(source: Database, target: Database) -> None:
         tables = sa.MetaData()
         tables.reflect(writing, only=lambda name, _: name in _TABLES)
         for table in tables.sorted_tables:
+            # The migrations give a new database its one row of state.
+            writing.execute(table.delete())
             rows = reading.execute(table.select().execution_options(yield_per=ROWS_AT_ONCE))
             for some in rows.partitions():
                 writing.execute(table.insert(), [row._asdict() for row in some])

@@ -3,20 +3,58 @@
 Times are seconds since 1970. Ids are given by the one writer, so no sequence needs restoring.
 """
 
-from sqlalchemy import JSON, Boolean, Column, Double, Index, Integer, MetaData, Table, Text
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
 
-FORMAT = "2"
+FORMAT = "3"
 
 metadata = MetaData()
 
-key_values = Table(
-    "key_values",
+# One row, which all workers and hosts share.
+state = Table(
+    "study_state",
     metadata,
-    Column("name", Text, primary_key=True),
-    Column("value", JSON, nullable=False),
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    # Signs cookies and the preview link. A backup keeps it.
+    Column("secret", Text),
+    # Differs after a restore, which tells a running server that its item ids no longer hold.
+    Column("installation", Text),
+    # The folder, the settings and the `identity.Names` that were last served.
+    Column("folder", Text),
+    Column("settings", JSON, nullable=False),
+    Column("names", JSON, nullable=False),
+    # Hashes of what the names and the counters were last worked out from.
+    Column("bank_digest", Text),
+    Column("scoring_digest", Text),
+    # For each arm that was added later, the count of people at which it began.
+    Column("arm_head_starts", JSON, nullable=False),
+    # For each system, how much it is to be shown, and for how many people that was worked out.
+    Column("weights", JSON, nullable=False),
+    Column("weighed_people", Integer, nullable=False),
+    # open, paused or closed.
+    Column("entry", Text, nullable=False),
+    Column("password_hash", Text),
+    Column("password_files_seen", JSON, nullable=False),
+    # When a backup was restored without the live study to catch up with.
+    Column("restored_at", Double),
+    Column("prolific_study", Text),
+    # The latest time that any list of Prolific's is known to cover.
+    Column("prolific_list_time", Double),
+    # For the keyed hashes of recruiters' ids, in `bonuses` and `erased`.
+    Column("id_key", Text),
 )
 
-# Running totals, so that neither drawing a plan nor checking the cap has to read any run.
+# Running totals, so that neither drawing a block nor checking the cap has to read any run.
 counters = Table(
     "counters",
     metadata,
@@ -42,56 +80,138 @@ items = Table(
     # The name in exports and on the dashboard. It is the `source_name` until an edit gives it ~2.
     Column("item", Text, nullable=False),
     Column("source_name", Text, nullable=False),
+    Column("kind", Text, nullable=False),
     Column("role", Text, nullable=False),
     Column("condition", Text, nullable=False),
     Column("correct", Text, nullable=False),
     Column("item_set", Text, nullable=False),
-    Column("system_a", Text, nullable=False),
-    Column("system_b", Text, nullable=False),
-    Column("prompt_digest", Text, nullable=False),
-    Column("text_a_digest", Text, nullable=False),
-    Column("text_b_digest", Text, nullable=False),
-    Column("chars", Integer, nullable=False),
+    Column("systems", JSON, nullable=False),
+    # The digests of its prompt, its reference and then each of its texts.
+    Column("digests", JSON, nullable=False),
     Column("extra_columns", JSON, nullable=False),
-    # Whether items.csv lists this version. It never lists the pairs drawn from systems' outputs.
+    # Whether items.csv lists this version.
     Column("current", Boolean, nullable=False),
-    # How many of its trials are `counted`.
-    Column("expected", Integer, nullable=False),
     Index("items_by_source_name", "source_name"),
+)
+
+# The columns are the fields of `Person`.
+people = Table(
+    "people",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("token", Text, nullable=False, unique=True),
+    Column("participant", Text, nullable=False, unique=True),
+    Column("kind", Text, nullable=False),
+    Column("entered_at", Double, nullable=False),
+    Column("external_id", Text),
+    Column("arm", Text, nullable=False),
+    Column("is_revoked", Boolean, nullable=False),
+    Column("withdrawn", Boolean, nullable=False),
+    Column("listed", Boolean),
+    Column("prolific_status", Text),
+    Column("listed_as_of", Double),
+    Column("questionnaire", JSON, nullable=False),
+    Column("demographics", JSON, nullable=False),
+    Column("last_run", Integer, nullable=False),
+    Column("earlier", JSON, nullable=False),
+    Column("excluded", Text),
+    Column("holds_place", Boolean, nullable=False),
+    Column("in_arm_balance", Boolean, nullable=False),
+    Index("people_by_external_id", "external_id"),
 )
 
 # The columns are the fields of `Run`.
 runs = Table(
     "runs",
     metadata,
-    Column("id", Integer, primary_key=True, autoincrement=False),
-    Column("token", Text, nullable=False, unique=True),
-    Column("participant", Text, nullable=False, unique=True),
-    Column("kind", Text, nullable=False),
+    Column("person_id", Integer, primary_key=True, autoincrement=False),
+    Column("number", Integer, primary_key=True, autoincrement=False),
     Column("device", Text, nullable=False),
-    Column("entered_at", Double, nullable=False),
+    Column("started_at", Double, nullable=False),
     Column("seen_at", Double, nullable=False),
-    Column("external_id", Text, unique=True),
     Column("study_id", Text),
     Column("session_id", Text),
-    Column("arm", Text, nullable=False),
     Column("page", Text, nullable=False),
     Column("shown_at", Double, nullable=False),
     Column("finished_at", Double),
+    Column("answered_before", Integer, nullable=False),
     Column("answered", Integer, nullable=False),
-    Column("excluded", Text),
     Column("under_way", Boolean, nullable=False),
-    Column("withdrawn", Boolean, nullable=False),
-    Column("listed", Boolean),
-    Column("holds_place", Boolean, nullable=False),
-    Column("counted", Boolean, nullable=False),
-    Column("questionnaire", JSON, nullable=False),
     Column("browser", JSON, nullable=False),
-    Column("demographics", JSON, nullable=False),
     # In the run's own row, an answer is one read and one write, so the writer is soon free again.
     Column("trials", JSON, nullable=False),
     Index("runs_by_activity", "under_way", "seen_at"),
 )
 
-# Hashes of erased runs' pseudonyms, so that restoring an older backup does not bring them back.
-erased = Table("erased", metadata, Column("participant_digest", Text, primary_key=True))
+# A hash of each erased person's pseudonym, so that restoring an older backup does not bring them
+# back, and a keyed hash of their recruiter's id, so that they cannot take part again.
+erased = Table(
+    "erased",
+    metadata,
+    Column("participant_digest", Text, primary_key=True),
+    Column("id_hash", Text),
+)
+
+# What changed in the study's files after so many participants had begun.
+edits = Table(
+    "edits",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("at", Double, nullable=False),
+    Column("participants", Integer, nullable=False),
+    Column("changes", JSON, nullable=False),
+)
+
+# Each look at the results: a report that was downloaded or, with a `step`, a planned test.
+looks = Table(
+    "looks",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("at", Double),
+    Column("participants", Integer),
+    Column("step", Integer),
+    Column("is_clear", Boolean),
+)
+
+# Who has had which bonus. Payments from before amounts were kept have no `cents`.
+bonuses = Table(
+    "bonuses",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("id_hash", Text, primary_key=True),
+    Column("state", Text, nullable=False),
+    Column("cents", Integer),
+)
+
+# The restore after which the researcher said who had had each bonus.
+bonus_checks = Table(
+    "bonus_checks",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("restored_at", Double),
+)
+
+# The dashboard's logins in force, each with its last search and its last reconciliation.
+logins = Table(
+    "dashboard_logins",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("ends_at", Double, nullable=False),
+    Column("search", Text),
+    Column("reconciliation", JSON(none_as_null=True)),
+)
+
+# Reports that the dashboard is making, or has made. One has `html` or a `problem` once it is done.
+reports = Table(
+    "dashboard_reports",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("asked_at", Double, nullable=False),
+    Column("participants", Integer),
+    Column("html", LargeBinary),
+    Column("problem", Text),
+    Column("is_seen", Boolean, nullable=False),
+)
+
+# These can name people and hold nothing of the study, so no copy takes them.
+TRANSIENT = (logins.name, reports.name)

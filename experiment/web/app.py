@@ -1,6 +1,7 @@
 """The app factory."""
 
 import logging
+import time
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from delvelab.experiment.folder.sync import install, note_location, refuse_stran
 from delvelab.experiment.runs.steps import LiveStudy, check_installation
 from delvelab.experiment.storage.database import Database
 from delvelab.experiment.storage.engine import location_of
-from delvelab.experiment.storage.key_values import read_value
+from delvelab.experiment.storage.state import read_state
 from delvelab.experiment.web import dashboard, faults, pages, participants
 from delvelab.experiment.web.context import live
 
@@ -64,16 +65,16 @@ def _go_live(app: Flask, study: Study, location: Path | str, options: dict[str, 
     with Database(location, durable=is_real, create_engine=partial(_engine, app)) as database:
         if is_real:
             refuse_stranded_data(study.folder, database)
-        installed = install(study, database)
+        installed = install(study, database, options.get("clock", time.time))
         if is_real:
             note_location(study.folder, database)
         current_hash(study.folder, database)
         with database.reading() as connection:
-            app.secret_key = read_value(connection, "secret")
+            app.secret_key = read_state(connection, "secret")
         database.pin()
     if installed.changes:
         logging.getLogger("delvelab").warning(
-            "The study has changed since participants began it:\n%s\nRatings so far, and plans "
+            "The study has changed since participants began it:\n%s\nRatings so far, and blocks "
             "already drawn, keep the texts as they were. An edited text is exported as a new item.",
             "\n".join(f"  - {change}" for change in installed.changes),
         )

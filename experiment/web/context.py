@@ -2,8 +2,9 @@
 
 import hmac
 from typing import cast
+from urllib.parse import parse_qsl
 
-from flask import Flask, current_app
+from flask import Flask, current_app, request
 
 from delvelab.experiment.runs.steps import LiveStudy
 
@@ -16,6 +17,12 @@ def live() -> LiveStudy:
 def live_study_of(app: Flask) -> LiveStudy:
     """Return the study that an app serves."""
     return cast(LiveStudy, app.extensions["live"])
+
+
+def entry_query() -> dict[str, str]:
+    """Return the request's query. A + stays one, since panels leave it unescaped in ids."""
+    pairs = parse_qsl(request.query_string.decode(errors="replace").replace("+", "%2B"))
+    return dict(reversed(pairs))
 
 
 def matches(given: str, expected: str) -> bool:

@@ -9,9 +9,9 @@ from werkzeug.exceptions import HTTPException
 
 from delvelab.experiment.recruiters import Outcome, recruiter_for
 from delvelab.experiment.runs.steps import TurnedAway
-from delvelab.experiment.storage.runs import run_by_token
+from delvelab.experiment.storage.people import person_by_token
 from delvelab.experiment.storage.writers import NotStored
-from delvelab.experiment.web.context import live
+from delvelab.experiment.web.context import entry_query, live
 from delvelab.experiment.web.pages import exit_page, page
 
 _PRIVATE = re.compile(r"(?:(?<=/run/)|(?<=/preview/)|(?<=\?)|(?<=\bip=))[^\s'\"]+")
@@ -30,13 +30,13 @@ def install(app: Flask) -> None:
 def _turned_away(error: TurnedAway) -> tuple[str, int]:
     if error.reason == "bad_link":
         return page("message", message="bad_link"), 404 if request.view_args else 400
-    run = None
+    person = None
     if token := (request.view_args or {}).get("token"):
         with live().database.reading() as connection:
-            run = run_by_token(connection, token)
-    identity = recruiter_for(live().study.settings).identify(request.args) or {}
+            person = person_by_token(connection, token)
+    identity = recruiter_for(live().study.settings).identify(entry_query()) or {}
     outcome: Outcome = "wrong_device" if error.reason == "wrong_device" else "no_place"
-    return exit_page(outcome, error.reason, run, identity.get("external_id")), 403
+    return exit_page(outcome, error.reason, person, identity.get("external_id")), 403
 
 
 def _bad_request(error: HTTPException) -> tuple[str, int]:

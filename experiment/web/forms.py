@@ -3,12 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Annotated
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from delvelab.experiment.runs.steps import Answer
-from delvelab.study.scale import Scale
 from delvelab.study.settings import MAX_TRIALS
-from delvelab.study.settings.design import Criterion
 from delvelab.study.settings.wording import Question
 
 MAX_ANSWER_CHARS = 2_000
@@ -17,22 +15,23 @@ MAX_ANSWER_BYTES = 12 * MAX_ANSWER_CHARS + 100
 
 
 class SentAnswer(BaseModel):
-    """`choice` is an option's name, or with several criteria one for each criterion's name."""
+    """One trial in the script's queue: what it measured, beside the fields of the trial's form."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, str | dict[str, str]]
 
     position: int
-    choice: str | dict[str, str]
     ms: Annotated[int, Field(ge=0, lt=2**53)] | None = None
     tab_switches: Annotated[int, Field(ge=0, lt=2**31)] = 0
 
-    def checked(self, scale: Scale, criteria: Sequence[Criterion]) -> Answer:
-        """Return the answer, or raise ValueError unless each criterion has one of the options."""
-        given = {criteria[0].name: self.choice} if isinstance(self.choice, str) else self.choice
-        values = {}
-        for criterion in criteria:
-            if (value := scale.value_of(given.get(criterion.name, ""))) is None:
-                raise ValueError("a criterion lacks an option of the scale")
-            values[criterion.name] = value
-        return Answer(self.position, values, self.ms, self.tab_switches)
+    def as_answer(self) -> Answer:
+        """Return the answer. Fields such as choice.NAME may also come nested, under `choice`."""
+        form: dict[str, str] = {}
+        for name, sent in self.__pydantic_extra__.items():
+            form |= (
+                {name: sent} if isinstance(sent, str) else {f"{name}.{k}": sent[k] for k in sent}
+            )
+        return Answer(self.position, form, self.ms, self.tab_switches)
 
 
 class Browser(BaseModel):
@@ -50,18 +49,6 @@ class Browser(BaseModel):
 class SentAnswers(BaseModel):
     answers: list[SentAnswer] = Field(max_length=MAX_TRIALS)
     browser: Browser = Browser()
-
-
-def trial_answer(form: Mapping[str, str]) -> SentAnswer:
-    """Return what a trial's form holds, or raise ValueError if it has no position."""
-    by_criterion = {
-        name.removeprefix("choice."): option
-        for name, option in form.items()
-        if name.startswith("choice.")
-    }
-    return SentAnswer(
-        position=int(form.get("position", "")), choice=form.get("choice", by_criterion)
-    )
 
 
 def questionnaire_answers(

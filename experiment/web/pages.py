@@ -10,10 +10,11 @@ from markupsafe import Markup
 from delvelab.display.pages import STATIC
 from delvelab.experiment.folder.load import Study
 from delvelab.experiment.recruiters import Outcome, recruiter_for
-from delvelab.experiment.storage.runs import Run
+from delvelab.experiment.storage.records import Person
 from delvelab.experiment.web.context import live
 from delvelab.experiment.web.forms import MAX_ANSWER_CHARS
 from delvelab.experiment.web.markdown import render_page
+from delvelab.experiment.web.shown import text_slots
 from delvelab.study.scale import Scale
 from delvelab.words.slots import fill
 
@@ -33,6 +34,7 @@ def install(app: Flask, study: Study) -> None:
         scale=Scale.of(settings),
         recruiter=recruiter_for(settings),
         fill=fill,
+        slots=text_slots(settings),
         markdown=lambda source: Markup(render_page(fill(source, **slots))),
         max_answer_chars=MAX_ANSWER_CHARS,
         # Static files are cached for good, under an address that changes when they do.
@@ -41,23 +43,23 @@ def install(app: Flask, study: Study) -> None:
     app.after_request(_compress)
 
 
-def page(name: str, run: Run | None = None, **values: object) -> str:
-    """Return the page of this name, for a run or for a visitor who has none."""
-    address = url_for("participant.show", token=run.token) if run else None
-    return render_template(f"participant/{name}.html", run=run, address=address, **values)
+def page(name: str, person: Person | None = None, **values: object) -> str:
+    """Return the page of this name, for a person or for a visitor who is not yet one."""
+    address = url_for("participant.show", token=person.token) if person else None
+    return render_template(f"participant/{name}.html", person=person, address=address, **values)
 
 
 def exit_page(
-    outcome: Outcome, message: str, run: Run | None, external_id: str | None = None
+    outcome: Outcome, message: str, person: Person | None, external_id: str | None = None
 ) -> str:
     """Return the page on which someone leaves. `message` names a setting under [wording]."""
     recruiter = recruiter_for(live().study.settings)
-    way_out = recruiter.exit(outcome, run.external_id if run else external_id)
-    if run and run.kind == "preview":
+    way_out = recruiter.exit(outcome, person.external_id if person else external_id)
+    if person and person.kind == "preview":
         # Preview links are passed around, and the real code or exit link is worth money.
         way_out = replace(way_out, code=way_out.code and PREVIEW_CODE, url="")
     name = "completed" if outcome == "completed" else "message"
-    return page(name, run, message=message, exit=way_out)
+    return page(name, person, message=message, exit=way_out)
 
 
 def _compress(response: Response) -> Response:

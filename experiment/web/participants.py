@@ -1,4 +1,4 @@
-"""The participants' views. One address per run shows whichever page is due."""
+"""The participants' views. One address per person shows whichever page is due."""
 
 import hashlib
 from contextlib import suppress
@@ -6,18 +6,19 @@ from contextlib import suppress
 import orjson
 from flask import Blueprint, abort, current_app, make_response, redirect, request, url_for
 from flask.typing import ResponseReturnValue
+from pydantic import ValidationError
 from werkzeug import Response
 
-from delvelab.experiment.recruiters import Identity, Recruiter, recruiter_for
+from delvelab.experiment.recruiters import Identity, recruiter_for
 from delvelab.experiment.recruiters.entry import preview_key
 from delvelab.experiment.runs import steps
-from delvelab.experiment.runs.steps import Answer, TurnedAway, Visitor
-from delvelab.experiment.storage.runs import Run
+from delvelab.experiment.runs.steps import Answer, InvalidAnswer, TurnedAway, Visitor
+from delvelab.experiment.storage.records import Person, Run
 from delvelab.experiment.web import forms
-from delvelab.experiment.web.context import live, matches
+from delvelab.experiment.web.context import entry_query, live, matches
 from delvelab.experiment.web.devices import device_of
 from delvelab.experiment.web.pages import exit_page, page
-from delvelab.experiment.web.pairs import next_pairs
+from delvelab.experiment.web.shown import next_shown
 from delvelab.study.timing import unaccounted_ms
 
 COOKIE_S = 30 * 24 * 3600
@@ -28,13 +29,13 @@ pages = Blueprint("participant", __name__)
 @pages.get("/")
 def enter() -> Response:
     """Lead a visitor to the run that they began, or to a new one."""
-    recruiter = recruiter_for(live().study.settings)
-    if (identity := recruiter.identify(request.args)) is None:
+    recruiter, query = recruiter_for(live().study.settings), entry_query()
+    if (identity := recruiter.identify(query)) is None:
         raise TurnedAway("bad_link")
     if request.method == "HEAD":
         return Response()
-    token = _remembered_token() if recruiter.is_anonymous else _known_token(recruiter, identity)
-    if not token and not recruiter.verify(request.args):
+    token = _remembered_token() if recruiter.is_anonymous else _known_token(identity)
+    if not token and not recruiter.verify(query):
         raise TurnedAway("bad_link")
     return to_run(token or steps.enter(live(), Visitor(_device(), **identity)))
 
@@ -52,17 +53,16 @@ def preview(key: str) -> Response:
 @pages.get("/run/<token>")
 def show(token: str) -> Response:
     """Show the page that is due."""
-    run, settings = steps.visit(live(), token), live().study.settings
-    if run.page == "completed" or run.page == "declined":
-        response = make_response(exit_page(run.page, run.page, run))
-    elif (
-        run.page != "questionnaire" and run.kind != "preview" and _device() not in settings.devices
-    ):
+    person, settings = steps.visit(live(), token), live().study.settings
+    due, is_preview = person.run.page, person.kind == "preview"
+    if due == "completed" or due == "declined":
+        response = make_response(exit_page(due, due, person))
+    elif due != "questionnaire" and not is_preview and _device() not in settings.devices:
         raise TurnedAway("wrong_device")
     else:
-        response = make_response(_trial_page(run) if run.page == "trials" else page(run.page, run))
-    if recruiter_for(settings).is_anonymous and run.kind != "preview":
-        _remember(run, response)
+        response = make_response(_trial_page(person) if due == "trials" else page(due, person))
+    if recruiter_for(settings).is_anonymous and not is_preview:
+        _remember(person, response)
     return response
 
 
@@ -74,21 +74,28 @@ def consent(token: str) -> Response:
     return to_run(token)
 
 
+@pages.post("/run/<token>/reconsider")
+def reconsider(token: str) -> Response:
+    """Go back to the consent form after refusing, where the recruiter allows it."""
+    if recruiter_for(live().study.settings).may_reconsider:
+        steps.reconsider(live(), token)
+    return to_run(token)
+
+
 @pages.post("/run/<token>/start")
 def start(token: str) -> Response:
-    """Go from the instructions to the first pair."""
+    """Go from the instructions to the first trial."""
     steps.start(live(), token)
     return to_run(token)
 
 
 @pages.post("/run/<token>/choice")
 def choice(token: str) -> Response:
-    """Store the answer to one pair, from a browser without script."""
-    try:
-        answer = _checked([forms.trial_answer(request.form)])
-    except ValueError:
-        return to_run(token)
-    steps.record(live(), token, answer, {})
+    """Store the answer to one trial, from a browser without script."""
+    with suppress(InvalidAnswer):
+        steps.record(
+            live(), token, [Answer(request.form.get("position", 0, int), request.form)], {}
+        )
     return to_run(token)
 
 
@@ -97,32 +104,24 @@ def questionnaire(token: str) -> ResponseReturnValue:
     """Store the questionnaire and end the run, or show which answers are invalid."""
     questions = live().study.settings.questionnaire
     given, invalid = forms.questionnaire_answers(questions, request.form)
-    if invalid and (run := steps.visit(live(), token)).page == "questionnaire":
-        return page("questionnaire", run, invalid=invalid), 422
+    if invalid and (person := steps.visit(live(), token)).run.page == "questionnaire":
+        return page("questionnaire", person, invalid=invalid), 422
     steps.finish(live(), token, given)
     return to_run(token)
 
 
-@pages.post("/run/<token>")
-def form_of_first_release(token: str) -> ResponseReturnValue:
-    """Take the form of a page that version 0.1.0 served, and that stayed open over an upgrade."""
-    named = {"instructions": start, "questionnaire": questionnaire}
-    unnamed = consent if "consent" in request.form else choice
-    return named.get(request.form.get("_page", ""), unnamed)(token)
-
-
-@pages.get("/run/<token>/<any(consent, start, choice, questionnaire):form>")
+@pages.get("/run/<token>/<any(consent, reconsider, start, choice, questionnaire):form>")
 def to_run(token: str, form: str = "") -> Response:
     """Redirect to a run's address, also when a browser reopens a tab at a form's address."""
     return redirect(url_for(".show", token=token), 303)
 
 
 @pages.get("/run/<token>/pairs")
-def pairs(token: str) -> Response:
-    """List the pairs after a position, for the script to show without waiting."""
-    run = steps.visit(live(), token)
-    after = max(0, request.args.get("after", run.answered, int))
-    return _json(next_pairs(live(), run.trials[after:]))
+def trials(token: str) -> Response:
+    """List the trials after a position, for the script to show without waiting."""
+    run = steps.visit(live(), token).run
+    after = max(0, request.args.get("after", run.last_answered, int) - run.answered_before)
+    return _json(next_shown(live(), run.trials[after:]))
 
 
 @pages.post("/run/<token>/answers")
@@ -130,43 +129,37 @@ def answers(token: str) -> Response:
     """Store the script's queue of answers, and say how far the run now is."""
     try:
         sent = forms.SentAnswers.model_validate_json(request.get_data())
-        given = _checked(sent.answers)
-    except ValueError:
+        given = [answer.as_answer() for answer in sent.answers]
+        person, stored = steps.record(live(), token, given, sent.browser.model_dump())
+    except (ValidationError, InvalidAnswer):
         abort(400)
-    run, stored = steps.record(live(), token, given, sent.browser.model_dump())
-    return _json({"answered": run.answered, "stored": stored, "elapsed_ms": _elapsed_ms(run)})
+    run = person.run
+    return _json({"answered": run.last_answered, "stored": stored, "elapsed_ms": _elapsed_ms(run)})
 
 
 @pages.before_request
 def _check_request() -> None:
     if not all(value.isprintable() for value in (request.view_args or {}).values()):
         raise TurnedAway("bad_link")
-    if request.endpoint in ("participant.questionnaire", "participant.form_of_first_release"):
+    if request.endpoint == "participant.questionnaire":
         limit = forms.MAX_ANSWER_BYTES * (len(live().study.settings.questionnaire) + 1)
         limit = max(limit, request.max_content_length or 0)
         request.max_content_length = request.max_form_memory_size = limit
 
 
-def _known_token(recruiter: Recruiter, identity: Identity) -> str | None:
+def _known_token(identity: Identity) -> str | None:
     with live().database.reading() as connection:
-        token = steps.returning(connection, Visitor(_device(), **identity))
-        if not token and (uncleaned := recruiter.as_sent(request.args)) and uncleaned != identity:
-            token = steps.returning(connection, Visitor(_device(), **uncleaned))
-    return token
+        return steps.returning(connection, Visitor(_device(), **identity))
 
 
-def _checked(sent: list[forms.SentAnswer]) -> list[Answer]:
-    scale, criteria = live().study.scale, live().study.settings.criteria
-    return [answer.checked(scale, criteria) for answer in sent]
-
-
-def _trial_page(run: Run) -> str:
-    [pair] = next_pairs(live(), [run.trials[run.answered]])
-    rules = live().study.settings.exclusions
+def _trial_page(person: Person) -> str:
+    run, rules = person.run, live().study.settings.exclusions
+    [shown] = next_shown(live(), [run.trials[run.answered]])
     return page(
         "trial",
-        run,
-        pair=pair,
+        person,
+        shown=shown,
+        before=run.answered_before,
         total=len(run.trials),
         practice=sum(trial.role == "practice" for trial in run.trials),
         was_fast=run.answered > 0 and run.trials[run.answered - 1].is_fast(rules),
@@ -199,17 +192,17 @@ def _remembered_token() -> str | None:
     return None
 
 
-def _remember(run: Run, response: Response) -> None:
+def _remember(person: Person, response: Response) -> None:
     """Keep the token in a cookie from consent to the end, after which a shared computer is free."""
     name, path = _cookie_name(), request.script_root or "/"
-    is_remembered = request.cookies.get(name) == run.token
-    if run.page in ("consent", "completed", "declined"):
+    is_remembered = request.cookies.get(name) == person.token
+    if person.run.page in ("consent", "completed", "declined"):
         if is_remembered:
             response.delete_cookie(name, path)
     elif not is_remembered:
         response.set_cookie(
             name,
-            run.token,
+            person.token,
             COOKIE_S,
             path=path,
             secure=request.is_secure,

@@ -38,7 +38,7 @@ def take(browser):
         for position in range(1, study.settings.trials.total + 1):
             at_pair(page, position)
             if "please click on the" in (text := page.text_content("#left")):
-                page.click(f"button[value={'left' if 'left button' in text else 'right'}]")
+                page.click(f"button[value={'left' if 'headed Left' in text else 'right'}]")
             else:
                 pick_a(page, study.items, position)
         page.get_by_role("button", name="Finish").click()

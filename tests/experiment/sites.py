@@ -21,7 +21,7 @@ from delvelab.experiment.simulation.participant import Crowd, Participant
 from delvelab.experiment.simulation.study import Clock, sender
 from delvelab.experiment.storage.database import Database
 from delvelab.experiment.storage.engine import location_of
-from delvelab.experiment.storage.runs import find_runs
+from delvelab.experiment.storage.people import find_people
 from delvelab.experiment.web.app import build_app
 from delvelab.experiment.web.context import live_study_of
 from delvelab.study.simulated import Population, Preference
@@ -81,9 +81,9 @@ class Site:
     def export(self, kind="real"):
         return export_from(self.database, self.study.settings, kind, self.clock())
 
-    def runs(self):
+    def people(self):
         with self.database.reading() as connection:
-            return find_runs(connection)
+            return find_people(connection)
 
 
 class Server:
@@ -160,9 +160,9 @@ class Line:
             connection.close()
 
 
-def stored_sides(runs):
-    """For each run's address, the sides chosen, in order."""
-    return {f"/run/{run.token}": [side for t in run.trials for side in t.sides] for run in runs}
+def stored_sides(people):
+    """For each person's address, the sides chosen, in order."""
+    return {f"/run/{p.token}": [side for t in p.run.trials for side in t.as_shown] for p in people}
 
 
 def acknowledged_sides(people):

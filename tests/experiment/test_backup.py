@@ -9,8 +9,8 @@ import sqlalchemy as sa
 from delvelab.experiment import backup_study, export_study, init_study, restore_study
 from delvelab.experiment.runs.moderation import erase
 from delvelab.experiment.storage.database import Database
-from delvelab.experiment.storage.key_values import read_value, write_value
-from delvelab.experiment.storage.runs import find_runs, places_held, save_run, served_rules
+from delvelab.experiment.storage.people import find_people, places_held, save_people, was_erased
+from delvelab.experiment.storage.state import read_state, served_rules
 from tests.experiment.sites import write_outputs
 
 
@@ -72,12 +72,12 @@ def test_restoring_follows_the_live_study(cli, site, backup, tmp_path, monkeypat
     for number in range(3):
         site.participant(number).take_study(20)
     backup_study(site.folder, backup)
-    erase(site.database, site.runs()[-1 if has_tombstone else 0].participant)
+    gone = site.people()[-1 if has_tombstone else 0]
+    erase(site.database, gone.participant)
     with site.database.writing() as connection:
-        leaver, stayer = find_runs(connection)
+        leaver, stayer = find_people(connection)
         leaver.withdrawn = True
-        save_run(connection, leaver, served_rules(connection))
-        write_value(connection, "prolific bonus", {"someone": "paid"})
+        save_people(connection, [leaver], served_rules(connection))
         if not has_tombstone:
             connection.execute(sa.text("DELETE FROM erased"))
     monkeypatch.delenv("DATABASE_URL", raising=False)
@@ -89,9 +89,9 @@ def test_restoring_follows_the_live_study(cli, site, backup, tmp_path, monkeypat
     assert export.participants.participant.tolist() == [stayer.participant]
     assert export.details["withdrawn"] == 1
     with Database(back / "study.sqlite") as database, database.reading() as connection:
-        assert len(find_runs(connection)) == 2
-        assert read_value(connection, "prolific bonus") == {"someone": "paid"}
-        assert (places_held(connection), read_value(connection, "restored")) == (1, None)
+        assert len(find_people(connection)) == 2
+        assert was_erased(connection, gone.external_id) or not has_tombstone
+        assert (places_held(connection), read_state(connection, "restored_at")) == (1, None)
 
 
 def test_restoring_says_where_it_cannot_know(cli, site, backup, tmp_path):
@@ -101,7 +101,7 @@ def test_restoring_says_where_it_cannot_know(cli, site, backup, tmp_path):
     assert "no data in" in wrong.output
     assert "erased or who withdrew" in cli("restore", backup, tmp_path / "back").output
     with Database(tmp_path / "back/study.sqlite") as database, database.reading() as connection:
-        assert read_value(connection, "restored")
+        assert read_state(connection, "restored_at")
 
 
 def test_moving_to_postgresql_forgets_nobody(cli, site, open_site, postgres, backup, monkeypatch):

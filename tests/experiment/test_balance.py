@@ -10,8 +10,10 @@ from delvelab.experiment.folder.sync import open_data
 from delvelab.experiment.recruiters.entry import preview_key
 from delvelab.experiment.runs import moderation, steps
 from delvelab.experiment.simulation.participant import Participant
-from delvelab.experiment.storage.runs import IDLE_S, find_runs
-from delvelab.experiment.storage.schema import items
+from delvelab.experiment.storage.counters import read_counts
+from delvelab.experiment.storage.people import find_people
+from delvelab.experiment.storage.records import IDLE_S
+from delvelab.study.assignment.counters import item_group
 from tests.experiment.sites import Line, Server, acknowledged_sides, crowd_of, stored_sides
 
 pytestmark = pytest.mark.usefixtures("either_database")
@@ -19,8 +21,10 @@ pytestmark = pytest.mark.usefixtures("either_database")
 
 def expected(site):
     with site.database.reading() as connection:
-        versions = connection.execute(items.select().where(items.c.role == "critical"))
-        return +Counter({version.item: version.expected for version in versions})
+        counts = read_counts(connection, item_group(""))
+    return +Counter(
+        {i.item: counts.get(i.item, 0) for i in site.study.items if i.role == "critical"}
+    )
 
 
 def usable(site):
@@ -39,8 +43,11 @@ def test_the_study_fills_the_gaps_left_by_unusable_runs(site):
     idler.begin()
     idler.answer(4)
     preview = site.client.get(f"/preview/{preview_key(site.app.secret_key)}").location
-    for form in ({"consent": "yes"}, {"_page": "instructions"}):
-        assert "Preview" in site.client.post(preview, data=form, follow_redirects=True).text
+    for step in ("consent", "start"):
+        reply = site.client.post(
+            f"{preview}/{step}", data={"consent": "yes"}, follow_redirects=True
+        )
+        assert "Preview" in reply.text
     assert expected(site).total() == 15
     site.clock.now += IDLE_S + 1
     for number in range(20, 30):
@@ -59,7 +66,7 @@ def test_the_kept_counts_equal_a_recount_after_any_history(open_site):
         person = site.participant(number, rng.choice(["careful"] * 4 + ["inattentive", "rushing"]))
         person.begin()
         person.answer(rng.choice([0, 5, 12, 20, 20]), 6)
-        name = site.runs()[-1].participant
+        name = site.people()[-1].participant
         if (draw := rng.random()) < 0.15:
             moderation.erase(site.database, name)
         elif draw < 0.4:
@@ -98,8 +105,9 @@ def test_sixty_arrive_together_at_two_servers_one_of_which_is_killed(study):
         logs = one.log.read_text() + two.log.read_text()
 
     with open_data(study)[1] as database, database.reading() as connection:
-        runs = find_runs(connection)
-    assert stored_sides(runs) == acknowledged_sides(people)
+        stored = find_people(connection)
+    runs = [person.run for person in stored]
+    assert stored_sides(stored) == acknowledged_sides(people)
     assert [run.answered for run in runs] == [20] * 60
     counts = Counter(t.item_id for run in runs for t in run.trials if t.role == "critical")
     assert list(counts.values()) == [25] * 12

@@ -282,7 +282,7 @@ def test_at_double_zoom_the_keys_have_their_hint_and_page_down_skips_no_line(vis
     assert 0 < me.page.evaluate("scrollY") < readable
 
 
-def test_the_questionnaire_survives_enter_a_lost_connection_and_a_closed_tab(visit):
+def test_the_questionnaire_survives_enter_a_reload_a_lost_connection_and_a_closed_tab(visit):
     me = visit()
     begin(me.page, me.link)
     me.skip_to(21)
@@ -292,9 +292,12 @@ def test_the_questionnaire_survives_enter_a_lost_connection_and_a_closed_tab(vis
     me.page.press("#age", "Enter")
     me.page.click("text=Woman")
     assert posts == []
+    me.page.reload()
+    expect(me.page.locator("#age")).to_have_value("44")
     me.context.set_offline(True)
     me.page.click("form button")
     expect(me.page.locator(".status")).to_contain_text("No connection")
+    expect(me.page.locator("#age")).to_be_disabled()
     me.page.close()
     me.context.set_offline(False)
     me.page = me.context.new_page()

@@ -14,7 +14,7 @@ import pytest
 from delvelab import analysis
 from delvelab.experiment import init_study, simulate_study, write_export
 from delvelab.experiment.runs import steps
-from delvelab.experiment.storage.runs import find_runs, save_run
+from delvelab.experiment.storage.people import find_people, save_people
 from delvelab.study.settings import read_settings
 from delvelab.study.simulated import Preference
 from tests.experiment.sites import configure, write_outputs
@@ -43,7 +43,7 @@ def test_the_export_is_safe_to_open_and_to_publish(exported, site):
     assert {row["passed"] for row in ratings} == {"TRUE", ""}
 
     everything = "".join(path.read_text() for path in exported.iterdir())
-    for secret in ("sim1", site.runs()[0].token, site.study.settings.codes.completed):
+    for secret in ("sim1", site.people()[0].token, site.study.settings.codes.completed):
         assert secret not in everything
     assert read_settings(exported / "study.toml").exclusions == site.study.settings.exclusions
     ids = pd.read_csv(exported.parent / "ids.csv")
@@ -76,7 +76,7 @@ def test_signals_flag_without_excluding(open_site):
     robot.begin()
     for position in range(1, 19):
         site.clock.now += 20
-        site.client.post(robot.address, data={"position": position, "choice": "right"})
+        site.client.post(f"{robot.address}/choice", data={"position": position, "choice": "right"})
     people = site.export().participants
     assert people.one_side.tolist() == people.constant_timing.tolist() == [False, True]
     assert people.excluded.isna().all()
@@ -140,8 +140,8 @@ def test_no_command_replaces_what_it_did_not_write(cli, site, tmp_path, monkeypa
 def test_withdrawn_and_unlisted_runs_leave_the_export_and_the_cap(cli, open_site, tmp_path):
     def decide(**values):
         with site.database.writing() as connection:
-            run = replace(find_runs(connection)[0], **values)
-            save_run(connection, run, site.study.settings.exclusions)
+            run = replace(find_people(connection)[0], **values)
+            save_people(connection, [run], site.study.settings.exclusions)
             is_full = steps.is_full(connection, site.study.settings, site.clock())
         cli("export", site.folder, "--out", tmp_path / "out")
         counted = json.loads((tmp_path / "out/export.record.json").read_text())["settings"]
@@ -161,7 +161,7 @@ def test_export_stored_runs_and_analysis_exclude_the_same_people(site, tmp_path)
         person.answer(5 if number == 6 else 20, 20)
     export = site.export()
     expected = [None] * 4 + ["too_fast", "attention", "min_trials"]
-    assert [run.excluded for run in site.runs()] == expected
+    assert [run.excluded for run in site.people()] == expected
     assert export.participants.excluded.fillna("").tolist() == [rule or "" for rule in expected]
     write_export(export, tmp_path / "export")
     assert analysis.analyze(tmp_path / "export").to_dict()["participants_kept"] == 4
@@ -172,14 +172,15 @@ def test_sides_never_leak_into_a_graded_export(open_site):
     site = open_site(points=7, criterion=criteria, trials={"practice": 2, "distractor": 8})
     person = site.participant(1)
     person.begin()
-    [run] = site.runs()
-    half = steps.Answer(1, {"clear": 3})
-    off_the_scale = steps.Answer(1, {"clear": 4, "true": 0})
-    assert steps.record(site.live, run.token, [half, off_the_scale], {})[1] == 0
+    [run] = site.people()
+    for form in ({"choice.clear": "right3"}, {"choice.clear": "right4", "choice.true": "tie"}):
+        with pytest.raises(steps.InvalidAnswer):
+            steps.record(site.live, run.token, [steps.Answer(1, form)], {})
     site.clock.now += 1000
+    sides = {"ab": "left3", "ba": "right3"}
     always_a = [
-        steps.Answer(trial.position, {"true": 0, "clear": -3 if trial.left == "a" else 3}, 40_000)
-        for trial in run.trials
+        steps.Answer(t.position, {"choice.true": "tie", "choice.clear": sides[t.order]}, 40_000)
+        for t in run.run.trials
     ]
     assert steps.record(site.live, run.token, always_a * 2, {})[1] == 20
     ratings = site.export().ratings

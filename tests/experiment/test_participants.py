@@ -5,7 +5,9 @@ import re
 
 import pytest
 
-from delvelab.experiment.storage.runs import IDLE_S
+from delvelab.experiment.runs.moderation import erase, mark_test
+from delvelab.experiment.storage.records import IDLE_S
+from delvelab.experiment.storage.state import write_state
 
 on_both_databases = pytest.mark.usefixtures("either_database")
 
@@ -45,8 +47,8 @@ def test_the_first_answer_stands_and_none_can_be_skipped(site):
     person = begun(site)
     for position, side in [(1, "left"), (1, "right"), (3, "right"), (0, "right"), (2, "middle")]:
         assert "Pair 2 of 20" in press(site, person, position, side).text
-    [run] = site.runs()
-    assert [side for trial in run.trials for side in trial.sides] == ["left"]
+    [stored] = site.people()
+    assert [side for trial in stored.run.trials for side in trial.as_shown] == ["left"]
 
 
 @on_both_databases
@@ -55,18 +57,18 @@ def test_no_step_can_be_taken_early_or_again(site):
     for early in ("start", "questionnaire"):
         assert "I agree" in site.client.post(f"{address}/{early}", follow_redirects=True).text
     person = begun(site)
-    plan = site.runs()[0].trials
+    plan = site.people()[0].run.trials
     for late in ("consent", "start", "questionnaire"):
         assert site.client.get(f"{address}/{late}").location == address
         assert site.client.post(f"{address}/{late}", data={"consent": "no"}).location == address
         page = site.client.get(address).text
         assert "Pair 1 of 20" in page
         assert site.study.settings.codes.completed not in page
-    assert site.runs()[0].trials == plan
+    assert site.people()[0].run.trials == plan
     person.answer(20, 20)
     for age in ("30", "40"):
         assert site.study.settings.codes.completed in person.finish({"age": age})
-    assert site.runs()[0].questionnaire == {"age": "30"}
+    assert site.people()[0].questionnaire == {"age": "30"}
 
 
 @on_both_databases
@@ -90,7 +92,7 @@ def test_another_submission_gets_neither_a_second_run_nor_the_first(site):
     assert reply.status_code == 403
     assert "only once" in reply.text
     assert person.address not in reply.text
-    assert len(site.runs()) == 1
+    assert len(site.people()) == 1
 
 
 @on_both_databases
@@ -125,7 +127,7 @@ def test_a_bad_link_makes_no_run(site, path):
     reply = site.client.get(path)
     assert reply.status_code in (400, 404)
     assert "This link is incomplete" in reply.text
-    assert site.runs() == []
+    assert site.people() == []
 
 
 def test_nothing_sent_to_the_browser_names_an_item(site):
@@ -194,6 +196,7 @@ def test_a_wrong_device_gets_its_code_and_may_come_back_on_another(open_site):
     link = site.participant(1).link
     page = site.client.get(link, headers={"User-Agent": IPHONE}).text
     assert site.study.settings.codes.incompatible_device in page
+    assert "It works on: a computer." in page
     assert site.client.get(link).status_code == 303
 
 
@@ -212,19 +215,50 @@ def test_questions_may_have_any_name_and_long_answers_in_any_script(open_site):
     site = open_site(questionnaire=[{"name": n, "label": n, "kind": "comment"} for n in names])
     answers = dict.fromkeys(names, "語" * 2_000) | {"consent": "yes", "choice": "one\r\ntwo"}
     assert "All your answers are saved" in site.participant(1).take_study(20, answers)
-    assert site.runs()[0].questionnaire == answers | {"choice": "one\ntwo"}
+    assert site.people()[0].questionnaire == answers | {"choice": "one\ntwo"}
 
 
-def test_pages_of_the_first_release_can_still_be_sent(site):
-    address = site.client.get(site.participant(1).link).location
-    for form in ({"consent": "yes"}, {"_page": "instructions"}, {"position": 1, "choice": "right"}):
-        site.client.post(address, data=form)
-    queued = [{"position": at, "choice": "left", "ms": 0, "tab_switches": 0} for at in range(2, 21)]
-    site.client.post(f"{address}/answers", json={"answers": queued})
-    site.client.post(address, data={"_page": "questionnaire", "age": "30"})
-    [run] = site.runs()
-    assert [trial.sides for trial in run.trials] == [["right"]] + [["left"]] * 19
-    assert (run.page, run.questionnaire) == ("completed", {"age": "30"})
+def test_a_queue_is_stored_up_to_an_answer_that_is_not_valid(site):
+    person = begun(site)
+    sent = [{"position": at, "choice": c} for at, c in enumerate(["left", "up", "left"], 1)]
+    assert site.client.post(f"{person.address}/answers", json={"answers": sent}).status_code == 400
+    assert site.people()[0].run.answered == 1
+
+
+@on_both_databases
+def test_closing_entry_stops_someone_who_sat_on_the_consent_page(site):
+    old = site.client.get(site.participant(1).link).location
+    site.clock.now += 3 * IDLE_S
+    site.client.get(old)
+    reading = site.client.get(site.participant(2).link).location
+    with site.database.writing() as connection:
+        write_state(connection, entry="closed")
+    site.clock.now += 600
+    replies = [site.client.post(f"{at}/consent", data={"consent": "yes"}) for at in (old, reading)]
+    assert [reply.status_code for reply in replies] == [403, 303]
+
+
+@on_both_databases
+def test_an_erased_person_cannot_take_part_again_but_an_erased_test_can(site):
+    for number in (1, 2):
+        site.participant(number).take_study(20)
+    real, test = site.people()
+    mark_test(site.database, site.study.settings.exclusions, test.participant, True)
+    for person in (real, test):
+        erase(site.database, person.participant)
+    again = site.client.get(site.participant(1).link.replace("session1", "later"))
+    assert (again.status_code, site.people()) == (403, [])
+    assert site.client.get(site.participant(2).link).status_code == 303
+
+
+def test_refusing_consent_off_prolific_has_a_way_back(open_site):
+    site = open_site(recruitment="link")
+    address = site.client.get("/?id=ann+2@example.org").location
+    page = site.client.post(f"{address}/consent", data={"consent": "no"}, follow_redirects=True)
+    assert "You can close this page" in page.text and "Back to the consent form" in page.text
+    assert "I agree" in site.client.post(f"{address}/reconsider", follow_redirects=True).text
+    assert site.client.get("/?id=ann%2B2@example.org").location == address
+    assert site.people()[0].external_id == "ann+2@example.org"
 
 
 def test_each_arm_has_its_instructions_and_the_debrief_comes_last(open_site, study):
@@ -234,7 +268,7 @@ def test_each_arm_has_its_instructions_and_the_debrief_comes_last(open_site, stu
     for number in (1, 2):
         address = site.client.get(site.participant(number).link).location
         site.client.post(f"{address}/consent", data={"consent": "yes"})
-        pages[site.runs()[-1].arm] = site.client.get(address).text
+        pages[site.people()[-1].arm] = site.client.get(address).text
     assert "<em>Beware</em>" in pages["warned"]
     assert "How it works" in pages["control"]
     assert not re.search("warned|control|What it was", "".join(pages.values()))
@@ -254,8 +288,8 @@ def test_a_scale_takes_its_own_options_and_no_others(open_site, points):
         assert "Pair 1 of" in press(site, person, 1, other).text
     for position, option in enumerate(offered, 1):
         press(site, person, position, option)
-    trials = site.runs()[0].trials[:points]
-    by_side = [trial.values[""] * (1 if trial.left == "a" else -1) for trial in trials]
+    trials = site.people()[0].run.trials[:points]
+    by_side = [trial.responses[0].value * (1 if trial.order == "ab" else -1) for trial in trials]
     assert by_side == [values[option] for option in offered] == sorted(by_side)
 
 

@@ -6,7 +6,8 @@ import re
 import pytest
 
 from delvelab.analysis import analyze
-from delvelab.experiment.storage.key_values import write_value
+from delvelab.experiment.storage.history import add_entry
+from delvelab.experiment.storage.schema import looks
 from delvelab.tables import read_table, write_csv
 from tests.experiment.sites import configure
 
@@ -101,7 +102,7 @@ def test_an_edited_output_of_a_system_is_a_departure(cli, tmp_path):
 def test_a_late_plan_and_a_look_at_the_dashboard_are_listed(cli, site, study, tmp_path):
     site.participant(1).take_study(20)
     with site.database.writing() as connection:
-        write_value(connection, "looks", [{"at": 86_400, "participants": 1}])
+        add_entry(connection, looks, at=86_400, participants=1)
     cli("preregister", study, "--out", tmp_path / "plan")
     assert "already been collected" in (tmp_path / "plan/preregistration.md").read_text("utf-8")
     cli("export", study, "--out", tmp_path / "export")

@@ -5,9 +5,10 @@ import re
 
 import pytest
 
-from delvelab.experiment.recruiters.entry import clean_id, preview_key
+from delvelab.experiment.recruiters.entry import preview_key
 from delvelab.experiment.runs import steps
-from delvelab.experiment.storage.key_values import write_value
+from delvelab.experiment.storage.state import write_state
+from delvelab.words.prolific_ids import clean_id
 
 PID, SESSION = "5f3a9c0e1b2d4e6f7a8b9c0d", "60aa11bb22cc33dd44ee55ff"
 PANEL = {
@@ -46,14 +47,14 @@ def test_text_stuck_to_an_id_is_removed(site):
     given = [form.format(PID) for form in forms] + [PID.upper(), f"{PID}?STUDY_ID={SESSION}"]
     assert {clean_id(text) for text in given} == {PID}
     assert len({enter(site, text, f"{SESSION}/").location for text in given}) == 1
-    assert [(run.external_id, run.session_id) for run in site.runs()] == [(PID, SESSION)]
+    assert [(run.external_id, run.run.session_id) for run in site.people()] == [(PID, SESSION)]
 
 
 def test_ids_of_other_shapes_are_kept_or_refused_whole(site):
     assert enter(site, "035orbpf1pk3?source=mail").status_code == 400
     for other in ("035orbpf1pk3", PID + "0123abcd"):
         enter(site, other)
-        assert site.runs()[-1].external_id == other
+        assert site.people()[-1].external_id == other
 
 
 def test_a_run_that_was_stored_with_a_dirty_id_resumes(site):
@@ -67,7 +68,7 @@ def test_head_requests_begin_no_run(open_site, recruitment):
     site = open_site(recruitment=recruitment)
     for path in (site.participant(1).link, f"/preview/{preview_key(site.app.secret_key)}"):
         assert site.client.head(path).status_code == 200
-    assert site.runs() == []
+    assert site.people() == []
 
 
 @pytest.mark.parametrize("recruitment", ["prolific", "open", "link"])
@@ -90,7 +91,7 @@ def test_whoever_cannot_enter_is_told_to_return_the_submission(open_site, state,
     enter(site)
     if state in ("closed", "paused"):
         with site.database.writing() as connection:
-            write_value(connection, "entry", state)
+            write_state(connection, entry=state)
     reply = enter(site, PID if state == "already taken" else "other", "another")
     assert reply.status_code == 403
     assert "return your submission on Prolific" in reply.text

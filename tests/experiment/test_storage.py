@@ -14,7 +14,7 @@ from delvelab.experiment import create_app, export_study
 from delvelab.experiment.runs.moderation import erase
 from delvelab.experiment.storage.database import Database
 from delvelab.experiment.storage.formats import copy_database
-from delvelab.experiment.storage.runs import find_runs
+from delvelab.experiment.storage.people import find_people
 from delvelab.experiment.storage.schema import FORMAT, metadata
 
 # A backup written by release 0.1.0: three simulated finishers and one who stopped after pair 7.
@@ -61,7 +61,7 @@ def test_a_half_finished_first_format_study_is_upgraded_and_finished(
     assert export.ratings.rt_ms.sum() == 829653
 
     # The fourth comes back with the rest of their answers queued, as 0.1.0's script sends them.
-    waiting, site.clock.now = site.runs()[3], site.runs()[3].seen_at + 600
+    waiting, site.clock.now = site.people()[3], site.people()[3].run.seen_at + 600
     person = site.participant(3)
     person.address = site.client.get(person.link).location
     assert person.address.endswith(waiting.token)
@@ -72,7 +72,7 @@ def test_a_half_finished_first_format_study_is_upgraded_and_finished(
     assert site.study.settings.codes.completed in person.finish()
     ratings = site.export().ratings
     assert ratings[:67].equals(export.ratings)
-    assert ratings.choice[67:].tolist() == [trial.left for trial in waiting.trials[7:]]
+    assert ratings.choice[67:].tolist() == [trial.order[0] for trial in waiting.run.trials[7:]]
     assert ratings.rt_ms[67:].tolist() == list(range(20_008, 20_021))
     assert site.study.settings.codes.completed in site.participant(4).take_study(20)
 
@@ -96,6 +96,19 @@ def test_the_second_format_opens_whole(cli, open_site, tmp_path):
     )
     assert "Pair 5 of 9" in site.client.get(site.participant(5).link, follow_redirects=True).text
     assert "The answers were made up" in site.participant(6).take_study(20)
+
+
+def test_ids_that_the_first_format_kept_with_text_stuck_to_them_are_cleaned(open_site, tmp_path):
+    shutil.unpack_archive(FIRST_FORMAT, folder := tmp_path / "old")
+    clean = "5f3c9a0b7d2e4f6a8b1c3d5e"
+    with Database(folder / "study.sqlite") as database, database.writing() as connection:
+        for id_, stuck in ((1, f"{clean.upper()}@email.prolific.com"), (4, clean)):
+            update = "UPDATE runs SET prolific_pid = :stuck, session_id = 's' WHERE id = :id"
+            connection.execute(sa.text(update), {"stuck": stuck, "id": id_})
+    site = open_site(folder)
+    assert [person.external_id for person in site.people()][::3] == [clean, clean]
+    finished = site.client.get(f"/?PROLIFIC_PID={clean}&STUDY_ID=x&SESSION_ID=s").location
+    assert finished.endswith(site.people()[0].token)
 
 
 def test_reading_commands_leave_the_first_format_to_its_own_server(cli, tmp_path):
@@ -130,7 +143,7 @@ def test_erasing_under_a_reader_says_so_stalls_nobody_and_finishes_later(site, m
     monkeypatch.setattr("delvelab.experiment.storage.database.SCRUB_RETRY_S", 0.02)
     site.participant(4711).take_study(20)
     with site.database.reading() as reader:
-        [run] = find_runs(reader)
+        [run] = find_people(reader)
         assert "still in its file" in erase(site.database, run.participant)
         assert site.study.settings.codes.completed in site.participant(1).take_study(20)
     with site.database._scrubbing:  # Held until the retries have succeeded.
@@ -140,8 +153,8 @@ def test_erasing_under_a_reader_says_so_stalls_nobody_and_finishes_later(site, m
 def test_erasing_on_postgresql_says_what_remains(open_site, postgres, monkeypatch):
     monkeypatch.setenv("DATABASE_URL", postgres.emptied())
     (site := open_site()).participant(1).take_study(20)
-    assert "PostgreSQL keeps copies" in erase(site.database, site.runs()[0].participant)
-    assert site.runs() == []
+    assert "PostgreSQL keeps copies" in erase(site.database, site.people()[0].participant)
+    assert site.people() == []
 
 
 def test_a_newer_format_is_left_alone(site):
@@ -159,7 +172,10 @@ def test_a_database_fault_offers_the_same_click_again(open_site, postgres, monke
     click = {"position": "1", "choice": "right"}
     postgres.control("stop", "fast")
     try:
-        reply, health = site.client.post(person.address, data=click), site.client.get("/health")
+        reply, health = (
+            site.client.post(f"{person.address}/choice", data=click),
+            site.client.get("/health"),
+        )
     finally:
         postgres.control("start")
     assert reply.status_code == health.status_code == 503
@@ -167,7 +183,10 @@ def test_a_database_fault_offers_the_same_click_again(open_site, postgres, monke
     assert "Traceback" not in reply.text
     assert "The database failed" in caplog.text
     assert person.address.rpartition("/")[2] not in caplog.text
-    assert "Pair 2" in site.client.post(person.address, data=click, follow_redirects=True).text
+    assert (
+        "Pair 2"
+        in site.client.post(f"{person.address}/choice", data=click, follow_redirects=True).text
+    )
 
 
 @pytest.mark.usefixtures("either_database")

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import sqlalchemy as sa
 
-from delvelab.experiment.storage.key_values import read_value, write_value
+from delvelab.experiment.storage.counters import add_counts, read_counts
 from delvelab.experiment.storage.writers import NotStored
 
 pytestmark = pytest.mark.usefixtures("either_database")
@@ -24,12 +24,12 @@ def test_exactly_the_writers_who_return_are_stored(site, fault):
 
     def stored(number):
         with database.reading() as connection:
-            return read_value(connection, f"writer {number}", False)
+            return str(number) in read_counts(connection, "writers")
 
     def write(number):
         try:
             with database.writing() as connection:
-                write_value(connection, f"writer {number}", True)
+                add_counts(connection, {("writers", str(number)): 1})
                 time.sleep(0.001)
                 if number % 20 == 7 and fault == "a writer's":
                     raise ValueError

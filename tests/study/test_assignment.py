@@ -67,7 +67,7 @@ def test_practice_and_calibration_come_first_and_the_rest_is_random():
         assert [trial.role for trial in plan.trials[:3]] == ["practice", "practice", "calibration"]
         assert len({trial.item.item for trial in plan.trials}) == 22
     trials = [(place, trial) for plan in plans for place, trial in enumerate(plan.trials)]
-    assert sum(trial.left == "a" for _, trial in trials) == pytest.approx(5500, abs=160)
+    assert sum(trial.order == "ab" for _, trial in trials) == pytest.approx(5500, abs=160)
     places = [place for place, trial in trials if trial.role == "critical"]
     assert sum(places) / len(places) == pytest.approx(12, abs=0.3)
 

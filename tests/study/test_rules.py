@@ -37,11 +37,11 @@ def test_the_papers_minimum_reading_time():
 @pytest.mark.parametrize(
     ("conduct", "rule"),
     [
-        (Conduct(9, 1, 9, 1), "min_trials"),
-        (Conduct(10, 1, 9, 1), "attention"),
-        (Conduct(10, 0, 5, 1), "max_fast"),
-        (Conduct(10, 0, 4, 1), "language"),
-        (Conduct(10, 0, 4, 0), None),
+        (Conduct(9, 1, 9, 1, 15), "min_trials"),
+        (Conduct(10, 1, 9, 1, 15), "attention"),
+        (Conduct(10, 0, 5, 1, 15), "max_fast"),
+        (Conduct(10, 0, 4, 1, 15), "language"),
+        (Conduct(10, 0, 4, 0, 15), None),
     ],
 )
 def test_the_first_rule_that_applies_excludes(conduct, rule):

@@ -1,7 +1,8 @@
 import pandas as pd
 import pytest
 
-from delvelab.study.scale import Scale, choice_of, for_texts, passes
+from delvelab.study.criteria import KINDS
+from delvelab.study.scale import Scale, choice_of, for_texts
 from delvelab.study.settings import Exclusions, StudySettings
 
 
@@ -18,8 +19,6 @@ def test_each_option_has_its_own_name_label_and_key(points, names):
     scale = Scale.of(StudySettings(points=points))
     assert [option.name for option in scale.options] == names.split()
     assert len({o.label for o in scale.options}) == len({o.key for o in scale.options}) == points
-    assert scale.value_of("left") == -1
-    assert scale.value_of("tie") == (0 if points % 2 else None)
 
 
 def test_a_side_becomes_the_text_that_was_on_it():
@@ -28,8 +27,9 @@ def test_a_side_becomes_the_text_that_was_on_it():
 
 
 def test_any_strength_passes_a_check_and_a_tie_passes_none():
-    assert passes("left", 3, "b") and passes("b", 1, "a") and not passes("left", 1, "a")
-    assert not any(passes(correct, 0, "a") for correct in ("a", "b", "left", "right"))
+    passes = KINDS["compare"].passes
+    assert passes(3, "ba", "left") and passes(1, "ab", "b") and not passes(1, "ab", "left")
+    assert not any(passes(0, "ab", correct) for correct in ("a", "b", "left", "right"))
 
 
 def test_the_minimum_reading_time_can_be_capped():

@@ -10,7 +10,7 @@ from delvelab.errors import UserError
 from delvelab.study.items import Item
 from delvelab.study.outputs import Output, drawn_item
 from delvelab.study.settings import StudySettings
-from delvelab.study.simulated import Population, Preference
+from delvelab.study.simulated import Population, Preference, Rater
 
 ITEM = Item("1", "critical", "formal", ("a", "b"))
 
@@ -18,7 +18,7 @@ ITEM = Item("1", "critical", "formal", ("a", "b"))
 @pytest.mark.parametrize("points", [2, 3, 7])
 def test_ties_and_strengths_leave_the_planted_share(points):
     people, rng = Population(Preference(20, 0, 0, tie_rate=0.4), seed=1), random.Random(1)
-    answers = np.array([people.answer(ITEM, 0, points, rng) for _ in range(3000)])
+    answers = np.array([Rater(people, 0, rng).compare(ITEM, points) for _ in range(3000)])
     assert len(set(answers)) == points
     assert (1 - np.sign(answers).mean()) / 2 == pytest.approx(0.7, abs=0.025)
     assert (answers == 0).mean() == pytest.approx(points % 2 * 0.4 * 4 * 0.7 * 0.3, abs=0.025)

@@ -1,37 +1,45 @@
 """The counts that assignment balances. Each has a group, read as a whole, and a key within it.
 
 A group never has more keys than the bank has items, prompts or pairs of systems, so reading it
-takes no longer as the study grows.
+takes no longer as the study grows. Trials are counted within a scope: an arm, or the history of
+one person.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from itertools import combinations
 
 from delvelab.study.items import Item
 
-Counts = Callable[[str], Mapping[str, int]]
+CounterLookup = Callable[[str], Mapping[str, int]]
 """Given a group, return its counts by key. A missing key counts as 0."""
 
 ARMS = "arms"
 
 
-def item_group(arm: str) -> str:
-    """Name the group that counts an arm's trials by item."""
-    return f"items\t{arm}"
+def item_group(scope: str) -> str:
+    """Name the group that counts a scope's trials by item."""
+    return f"items\t{scope}"
 
 
-def set_group(arm: str, pair: str = "") -> str:
-    """Name the group that counts an arm's trials by prompt: all, or those of a pair of systems."""
-    return f"sets\t{arm}\t{pair}"
+def set_group(scope: str, pair: str = "") -> str:
+    """Name the group that counts a scope's trials by prompt: all, or those of a pair of systems."""
+    return f"sets\t{scope}\t{pair}"
 
 
-def pair_group(arm: str) -> str:
-    """Name the group that counts an arm's trials by `pair_key`."""
-    return f"pairs\t{arm}"
+def pair_group(scope: str) -> str:
+    """Name the group that counts a scope's trials by `pair_key`."""
+    return f"pairs\t{scope}"
 
 
-def pair_key(system_a: str, system_b: str) -> str:
-    return f"{system_a}\t{system_b}"
+def pair_key(*systems: str) -> str:
+    return "\t".join(systems)
+
+
+def pairs_among(systems: Iterable[str]) -> list[tuple[str, ...]]:
+    """Return the pairs of systems that a trial shows. With one text, that system stands alone."""
+    names = sorted(systems)
+    return list(combinations(names, min(len(names), 2)))
 
 
 def arm_counter(arm: str) -> tuple[str, str]:
@@ -39,20 +47,20 @@ def arm_counter(arm: str) -> tuple[str, str]:
     return ARMS, arm
 
 
-def counters(item: Item, arm: str) -> list[tuple[str, str]]:
+def counters(item: Item, scope: str) -> list[tuple[str, str]]:
     """Return each (group, key) to which a trial adds 1 while it is usable or still expected."""
     if item.kind == "listed":
-        return [(item_group(arm), item.item)]
-    pair = pair_key(item.system_a, item.system_b)
+        return [(item_group(scope), item.item)]
+    pairs = [pair_key(*pair) for pair in pairs_among(item.systems)]
     return [
-        (pair_group(arm), pair),
-        (set_group(arm), item.item_set),
-        (set_group(arm, pair), item.item_set),
+        (set_group(scope), item.item_set),
+        *((pair_group(scope), pair) for pair in pairs),
+        *((set_group(scope, pair), item.item_set) for pair in pairs),
     ]
 
 
 class Tally:
-    """Counts held in memory, for simulations. It serves as `Counts`."""
+    """Counts held in memory, for simulations. It serves as a `CounterLookup`."""
 
     def __init__(self) -> None:
         self._groups: defaultdict[str, Counter[str]] = defaultdict(Counter)

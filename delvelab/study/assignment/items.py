@@ -2,6 +2,7 @@
 
 import heapq
 import random
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from delvelab.study.items import Item
@@ -33,6 +34,28 @@ def least_rated(
     if len({set_of(item) for item in chosen} - taken) == wanted:
         return chosen
     return _one_per_set([item.condition for item in chosen], pools, ratings, taken, rng)
+
+
+def unseen(
+    pools: Pools,
+    wanted: int,
+    ratings: Mapping[str, int],
+    seen: Mapping[str, int],
+    taken: set[str],
+    rng: random.Random,
+) -> list[Item]:
+    """Choose as `least_rated` does, for someone who has `seen` some items. There may be too few.
+
+    They get none of those again, and items of the sets that they have met least come first.
+    """
+    met = Counter(set_of(item) for pool in pools for item in pool if seen.get(item.item))
+    left = [item for pool in pools for item in pool if not seen.get(item.item)]
+    chosen: list[Item] = []
+    for times in sorted({met[set_of(item)] for item in left}):
+        level = [item for item in left if met[set_of(item)] == times and set_of(item) not in taken]
+        if count := min(wanted - len(chosen), len({*map(set_of, level)})):
+            chosen += least_rated(pools_of(level), count, ratings, taken, rng)
+    return chosen
 
 
 def _in_proportion(

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from delvelab.study.assignment.counters import Counts, pair_group, pair_key, set_group
+from delvelab.study.assignment.counters import CounterLookup, pair_group, pair_key, set_group
 from delvelab.study.items import Item
 from delvelab.study.outputs import Output, drawn_item
 
@@ -47,38 +47,61 @@ class Pairings:
         self._keys = list(self._place_of)
 
     def draw(
-        self, wanted: int, counts: Counts, arm: str, taken: set[str], rng: random.Random
+        self,
+        wanted: int,
+        counts: CounterLookup,
+        arm: str,
+        taken: set[str],
+        rng: random.Random,
+        history: str | None = None,
+        weights: Mapping[str, float] | None = None,
     ) -> list[Item]:
         """Choose so many pairs, each on another prompt and none on a prompt in `taken`.
 
         The least-rated pair of systems goes first, and among equals that of the least-rated
-        systems. It gets the prompt that it has had least, and among equals the least-rated one.
+        systems. With `weights`, a pair is drawn by the product of its two instead. It gets the
+        prompt that it has had least, and among equals the least-rated one. Someone with a
+        `history` gets no pair twice on one prompt, and the prompts that they have met least.
         """
         luck = np.random.default_rng(rng.getrandbits(64))
         by_pair = _in_order(counts(pair_group(arm)), self._place_of)
         by_set = _in_order(counts(set_group(arm)), self._column_of) + luck.random(len(self.sets))
         by_system = np.bincount(self._rows.ravel(), by_pair.repeat(2), len(self.systems))
         is_free = _in_order(dict.fromkeys(taken, 1), self._column_of) == 0
+        met = _in_order(counts(set_group(history)) if history else {}, self._column_of)
+        if weights:
+            # A system that is newer than the weights may be as good as any.
+            most = max(weights.values())
+            chances = np.array([weights.get(s, most) for s in self.systems])[self._rows].prod(1)
+
+        def by_prompt(scope: str, place: int) -> NDArray[np.float64]:
+            return _in_order(counts(set_group(scope, self._keys[place])), self._column_of)
 
         chosen: list[Item] = []
         while len(chosen) < wanted and np.isfinite(lowest := by_pair.min()):
-            level = np.flatnonzero(by_pair == lowest)
-            place = level[(by_system[self._rows[level]].sum(1) + luck.random(len(level))).argmin()]
+            if weights:
+                left = np.flatnonzero(np.isfinite(by_pair))
+                place = left[(luck.exponential(size=len(left)) / chances[left]).argmin()]
+            else:
+                level = np.flatnonzero(by_pair == lowest)
+                ties = by_system[self._rows[level]].sum(1) + luck.random(len(level))
+                place = level[ties.argmin()]
             first, second = self._rows[place]
-            columns = np.flatnonzero(is_free & self._differ(first, second))
-            if not len(columns):
+            is_open = is_free & self._differ(first, second)
+            if history:
+                is_open &= by_prompt(history, place) == 0
+            if not len(columns := np.flatnonzero(is_open)):
                 by_pair[place] = np.inf
                 continue
-            had = _in_order(counts(set_group(arm, self._keys[place])), self._column_of)[columns]
-            columns = columns[had == had.min()]
-            column = columns[by_set[columns].argmin()]
-            is_free[column] = False
+            for cost in (met, by_prompt(arm, place), by_set):
+                columns = columns[cost[columns] == cost[columns].min()]
+            is_free[columns[0]] = False
             by_pair[place] += 1
             by_system[[first, second]] += 1
-            one, other = (
-                self._outputs[self.systems[r], self.sets[column]] for r in (first, second)
+            prompt = self.sets[columns[0]]
+            chosen.append(
+                drawn_item(self._outputs[self.systems[r], prompt] for r in (first, second))
             )
-            chosen.append(drawn_item([one, other]))
         return chosen
 
     def _differ(self, first: int, others: int | slice) -> NDArray[np.bool_]:

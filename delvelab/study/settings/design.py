@@ -1,12 +1,15 @@
 """The repeated tables of study.toml that shape the design: criteria and arms."""
 
-from typing import Annotated
+import re
+from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
 from delvelab.study.settings.base import Section, Words
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^\w[\w -]{0,39}$")]
+# One line with a document's ending, or one word with any ending. No instructions read like that.
+_FILE_NAME = re.compile(r".*\.(md|markdown|txt|html?|docx?|rtf|odt|pdf)|\S+\.[a-z]{1,8}", re.I)
 
 
 class Criterion(Section):
@@ -14,7 +17,10 @@ class Criterion(Section):
         examples=["helpful"], description="Its name in the export. Participants do not see it."
     )
     question: Words = Field(
-        examples=["Which text is more helpful?"], description="The question on each pair."
+        examples=["Which text is more helpful?"], description="The question on each trial."
+    )
+    kind: Literal["compare"] = Field(
+        default="compare", description='"compare" is a choice between two texts on `points`.'
     )
 
 
@@ -35,4 +41,4 @@ class Arm(Section):
     def instructions_file(self) -> str | None:
         """The file that `instructions` names, or None if it is the text itself."""
         name = self.instructions.strip()
-        return name if name.lower().endswith(".md") and "\n" not in name else None
+        return name if _FILE_NAME.fullmatch(name) else None

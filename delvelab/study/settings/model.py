@@ -1,7 +1,7 @@
 """study.toml: each setting is declared once here, with its default and its help."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import Field, ValidationError
 
@@ -17,6 +17,7 @@ from delvelab.study.timing import Amount, minimum_ms
 
 MAX_TRIALS = 500
 Device = Literal["desktop", "tablet", "mobile"]
+DEVICES: tuple[Device, ...] = get_args(Device)
 
 
 def _trials(default: int, description: str) -> int:
@@ -126,7 +127,7 @@ class StudySettings(Section):
         description='"prolific", "link" for another panel, or "open" to admit any visitor.',
     )
     devices: tuple[Device, ...] = Field(
-        default=("desktop", "tablet", "mobile"),
+        default=DEVICES,
         min_length=1,
         description="The devices that may enter.",
     )
@@ -181,6 +182,11 @@ class StudySettings(Section):
         return self.criterion or (
             Criterion.model_construct(name="", question=self.wording.question),
         )
+
+    @property
+    def is_one_click(self) -> bool:
+        """Whether a trial asks only for one comparison, so that its buttons also move on."""
+        return [criterion.kind for criterion in self.criterion] in ([], ["compare"])
 
 
 def read_settings(path: Path) -> StudySettings:

@@ -61,6 +61,12 @@ class Wording(Section):
     declined: Words = _text(
         "You chose not to take part. We have stored no answers.", "Shown after refusing consent."
     )
+    reconsider: Words = _text(
+        "Back to the consent form", "The button after refusing consent, except on Prolific."
+    )
+    may_close: Words = _text(
+        "You can close this page.", "Shown after refusing consent where there is no link to follow."
+    )
     code: Words = _text("Your code is", "The line above a completion code.")
     back_to_prolific: Words = _text("Return to Prolific", "The link that submits the code.")
     back_to_panel: Words = _text("Continue", "The link to `link.exit_url` or `link.decline_url`.")
@@ -93,6 +99,12 @@ class Wording(Section):
         "another device.",
         "Shown on a device that `devices` leaves out.",
     )
+    devices: Words = _text(
+        "It works on: {devices}.", "The line below that, with {devices} from the next three."
+    )
+    desktop: Words = _text("a computer", "The name of that device.")
+    tablet: Words = _text("a tablet", "The name of that device.")
+    mobile: Words = _text("a phone", "The name of that device.")
     closed: Words = _text(
         "This study is not taking new participants. Thank you for your interest.",
         "Shown when the study is full or closed.",
@@ -118,6 +130,9 @@ class Wording(Section):
             return self
         plainer = {
             "see_both": "",
+            "devices": "",
+            "may_close": "",
+            "reconsider": "←",
             "return_submission": "",
             "return_code": self.code,
             "offline_unsaved": self.saving,

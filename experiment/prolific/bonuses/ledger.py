@@ -3,27 +3,20 @@
 People are entered by a keyed hash: that outlives their erasure without keeping their id.
 """
 
-import hmac
-import secrets
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Literal, NamedTuple
 
 import sqlalchemy as sa
 
 from delvelab.errors import UserError
 from delvelab.experiment.storage.database import Database
-from delvelab.experiment.storage.key_values import read_value, write_value
-from delvelab.experiment.storage.schema import key_values
-
-_SECRET = "prolific ledger key"
-_BONUS = "prolific bonus "
-_CHECKED = "prolific checked "
+from delvelab.experiment.storage.schema import bonus_checks, bonuses
+from delvelab.experiment.storage.state import id_hash, id_key, read_state
 
 
 class Entry(NamedTuple):
-    """One person's bonus. Release 0.1.0 did not keep its `cents`."""
+    """One person's bonus. `cents` is None for one that was entered without its amount."""
 
     state: Literal["paid", "unsure"]
     cents: int | None = None
@@ -35,69 +28,64 @@ class Ledger:
     def __init__(self, database: Database, name: str) -> None:
         self._database, self._name = database, name.strip().casefold()
         with database.writing() as connection:
-            if not (secret := read_value(connection, _SECRET)):
-                write_value(connection, _SECRET, secret := secrets.token_hex(32))
-        self._secret = bytes.fromhex(secret)
+            self._key = id_key(connection)
 
     def entries(self, people: Iterable[str]) -> dict[str, Entry]:
         """Return the entries of those among the people who have one."""
         with self._database.reading() as connection:
-            entries = _read(connection, _BONUS + self._name)
+            entries = self._read(connection)
         return {person: entries[h] for person in people if (h := self._hash(person)) in entries}
 
     def all_paid(self, people: Iterable[str]) -> tuple[dict[str, list[int | None]], int]:
         """Return the cents paid under any name: these people's payments, and everyone's sum."""
         paid = defaultdict(list)
         with self._database.reading() as connection:
-            names = sa.select(key_values.c.name).where(key_values.c.name.startswith(_BONUS))
-            for name in connection.scalars(names).all():
-                for hashed, entry in _read(connection, name).items():
-                    if entry.state == "paid":
-                        paid[hashed].append(entry.cents)
+            for row in connection.execute(bonuses.select().where(bonuses.c.state == "paid")):
+                paid[row.id_hash].append(row.cents)
         total = sum(cents or 0 for own in paid.values() for cents in own)
         return {person: paid[self._hash(person)] for person in people}, total
 
     def claim(self, cents: Mapping[str, int]) -> None:
         """Enter payments as unsure, on disk, unless another command has entered any of them."""
         claimed = {self._hash(person): Entry("unsure", amount) for person, amount in cents.items()}
-        with self._editing() as entries:
-            if entries.keys() & claimed:
+        with self._database.writing() as connection:
+            if self._read(connection).keys() & claimed:
                 raise UserError("Another command is paying this bonus. This one stopped.")
-            entries |= claimed
+            self._write(connection, claimed)
 
     def settle(self, cents: Mapping[str, int], *, paid: bool) -> None:
         """Record what became of payments in doubt. Those not paid can be claimed again."""
-        with self._editing() as entries:
+        with self._database.writing() as connection:
+            entries, settled = self._read(connection), dict[str, Entry | None]()
             for person, amount in cents.items():
-                entry = entries.pop(hashed := self._hash(person), Entry("unsure"))
-                if paid or entry.state == "paid":
-                    entries[hashed] = Entry("paid", entry.cents or amount)
+                entry = entries.get(hashed := self._hash(person), Entry("unsure"))
+                is_paid = paid or entry.state == "paid"
+                settled[hashed] = Entry("paid", entry.cents or amount) if is_paid else None
+            self._write(connection, settled)
 
     def may_be_incomplete(self) -> bool:
         """Say whether a backup was restored, blind to later payments, since `mark_complete`."""
+        checked = sa.select(bonus_checks.c.restored_at).where(bonus_checks.c.name == self._name)
         with self._database.reading() as connection:
-            return bool(
-                read_value(connection, "restored") != read_value(connection, _CHECKED + self._name)
-            )
+            return bool(read_state(connection, "restored_at") != connection.scalar(checked))
 
     def mark_complete(self) -> None:
         """Record that the researcher has said who had this bonus before the backup was restored."""
         with self._database.writing() as connection:
-            write_value(connection, _CHECKED + self._name, read_value(connection, "restored"))
+            checked = {"name": self._name, "restored_at": read_state(connection, "restored_at")}
+            connection.execute(bonus_checks.delete().where(bonus_checks.c.name == self._name))
+            connection.execute(bonus_checks.insert(), checked)
 
-    @contextmanager
-    def _editing(self) -> Iterator[dict[str, Entry]]:
-        with self._database.writing() as connection:
-            entries = _read(connection, _BONUS + self._name)
-            yield entries
-            write_value(connection, _BONUS + self._name, {h: [*e] for h, e in entries.items()})
+    def _read(self, connection: sa.Connection) -> dict[str, Entry]:
+        rows = connection.execute(bonuses.select().where(bonuses.c.name == self._name))
+        return {row.id_hash: Entry(row.state, row.cents) for row in rows}
+
+    def _write(self, connection: sa.Connection, entries: Mapping[str, Entry | None]) -> None:
+        """Replace the entries under these hashes. None removes one."""
+        own = bonuses.c.name == self._name, bonuses.c.id_hash.in_(entries)
+        connection.execute(bonuses.delete().where(*own))
+        if rows := [{"id_hash": h, **entry._asdict()} for h, entry in entries.items() if entry]:
+            connection.execute(bonuses.insert().values(name=self._name), rows)
 
     def _hash(self, person: str) -> str:
-        return hmac.new(self._secret, person.encode(), "sha256").hexdigest()[:32]
-
-
-def _read(connection: sa.Connection, name: str) -> dict[str, Entry]:
-    stored: dict[str, Any] = read_value(connection, name, {})
-    return {
-        h: Entry(*entry) if isinstance(entry, list) else Entry(entry) for h, entry in stored.items()
-    }
+        return id_hash(self._key, person)

@@ -8,11 +8,16 @@ from delvelab.errors import UserError
 from delvelab.experiment.folder.sync import open_data
 from delvelab.experiment.prolific.api import Refused, Unanswered
 from delvelab.experiment.prolific.bonuses.amounts import Amounts, cents_by_person
-from delvelab.experiment.prolific.bonuses.doubts import Unsure, settle_offline, settle_with_prolific
 from delvelab.experiment.prolific.bonuses.ledger import Ledger
+from delvelab.experiment.prolific.bonuses.unconfirmed_payments import (
+    Unsure,
+    settle_offline,
+    settle_with_prolific,
+)
 from delvelab.experiment.prolific.linked import Linked, open_linked
 from delvelab.experiment.prolific.money import Charge, Confirm, money, people, study_cost
-from delvelab.experiment.prolific.review.reconcile import reconcile_for_pay, reconcile_study
+from delvelab.experiment.prolific.review.reconcile import reconcile_for_pay, reconcile_unrecorded
+from delvelab.experiment.prolific.review.submissions import read_submissions
 from delvelab.files.outputs import Record, atomic_write
 
 BONUSES_AT_ONCE = 200
@@ -79,10 +84,12 @@ def list_bonuses(
     A later list or payment must say, with `unsure`, whether this one was pasted. Returns who is
     listed.
     """
-    out, cents = Path(out), cents_by_person(reconcile_study(study, csv), amounts)
+    out, submissions = Path(out), read_submissions(csv)
     if out.exists():
         raise UserError(f"{out} exists, and may not have been paid yet. Choose another name.")
-    with open_data(Path(study))[1] as database:
+    settings, database = open_data(Path(study))
+    with database:
+        cents = cents_by_person(reconcile_unrecorded(database, submissions, settings), amounts)
         ledger = Ledger(database, name)
         settle_offline(ledger, cents, unsure)
         if (due := _due(ledger, cents)).cents:

@@ -21,7 +21,7 @@ from delvelab.experiment.prolific.linked import Linked, open_linked
 from delvelab.experiment.prolific.money import Confirm, reward_charge, study_cost
 from delvelab.experiment.recruiters.entry import preview_key
 from delvelab.experiment.runs.overview import Overview, overview_of
-from delvelab.experiment.storage.key_values import read_value
+from delvelab.experiment.storage.state import read_state
 
 
 @dataclass(frozen=True)
@@ -112,8 +112,8 @@ def _listing_faults(study: Study, wanted: dict[str, Any], listed: dict[str, Any]
 
 def _serving_faults(linked: Linked, visit: bool) -> list[str]:
     with linked.database.reading() as connection:
-        served, secret = read_value(connection, "settings"), read_value(connection, "secret")
-        entry = read_value(connection, "entry", "open")
+        served, secret = read_state(connection, "settings"), read_state(connection, "secret")
+        entry = read_state(connection, "entry")
     faults = []
     if entry != "open":
         faults.append(f"Entry is {entry}. Open it on the dashboard.")

@@ -10,9 +10,9 @@ from typing import Literal
 
 import pandas as pd
 
-from delvelab.experiment.prolific.review.matching import person_of, runs_by_submission, study_of
+from delvelab.experiment.prolific.review.matching import people_by_submission
 from delvelab.experiment.prolific.review.submissions import Submission
-from delvelab.experiment.storage.runs import ANSWERED_ALL, Run
+from delvelab.experiment.storage.records import ANSWERED_ALL, Person, Run
 from delvelab.study.settings import StudySettings
 from delvelab.study.trials import conduct
 
@@ -38,11 +38,11 @@ ADVICE = {
 
 
 def reconcile(
-    submissions: Sequence[Submission], runs: Sequence[Run], settings: StudySettings
+    submissions: Sequence[Submission], people: Sequence[Person], settings: StudySettings
 ) -> pd.DataFrame:
-    """Return a row for each submission, then for each real run that none accounts for."""
-    paired = {id_: own[0] for id_, own in runs_by_submission(submissions, runs).items()}
-    people = {person_of(run) for run in runs}
+    """Return a row for each submission, then for each real person that none accounts for."""
+    paired = {id_: own[0] for id_, own in people_by_submission(submissions, people).items()}
+    known = {person.external_id for person in people}
     times = [
         s.seconds
         for s in submissions
@@ -51,30 +51,29 @@ def reconcile(
     floor = statistics.fmean(times) - FAST_SDS * statistics.stdev(times) if len(times) > 1 else 0
     rows = []
     for s in submissions:
-        run = paired.get(s.id)
-        failed = conduct(run.trials, settings.exclusions).failed_attention if run else 0
-        if _has_finished(run):
+        person = paired.get(s.id)
+        failed = conduct(person.run.trials, settings.exclusions).failed_attention if person else 0
+        if _has_finished(person):
             verdict = _finished(s, _ground(s, failed, floor, settings), settings)
         else:
-            verdict = _unfinished(s, run, s.participant_id in people, settings)
-        rows.append(_row(s, run, verdict, failed))
-    studies = {study_of(run) for run in paired.values()}
-    matched = {run.id for run in paired.values()}
-    for run in runs:
-        if run.id not in matched and run.kind == "real":
-            verdict = _unlisted(run, studies)
-            failed = conduct(run.trials, settings.exclusions).failed_attention
-            rows.append(
-                _row(Submission(run.session_id or "", person_of(run), ""), run, verdict, failed)
-            )
+            run = person.run if person else None
+            verdict = _unfinished(s, run, s.participant_id in known, settings)
+        rows.append(_row(s, person, verdict, failed))
+    studies = {person.run.study_id for person in paired.values()}
+    matched = {person.id for person in paired.values()}
+    for person in people:
+        if person.id not in matched and person.kind == "real":
+            failed = conduct(person.run.trials, settings.exclusions).failed_attention
+            claimed = Submission(person.run.session_id or "", person.external_id or "", "")
+            rows.append(_row(claimed, person, _unlisted(person, studies), failed))
     types = {"finished": "bool", "revoked": "bool", "seconds": "Float64"}
     types |= dict.fromkeys(COLUMNS[:6], "str")
     return pd.DataFrame(rows, columns=COLUMNS).astype(types)
 
 
-def _has_finished(run: Run | None) -> bool:
-    """Every question after the last pair may be skipped, so the work is done before them."""
-    return run is not None and run.page in ANSWERED_ALL
+def _has_finished(person: Person | None) -> bool:
+    """The work is done with the last trial, whatever becomes of the questionnaire."""
+    return person is not None and person.run.page in ANSWERED_ALL
 
 
 def _ground(s: Submission, failed: int, floor: float, settings: StudySettings) -> str | None:
@@ -135,12 +134,12 @@ def _unfinished(
     return f"submitted with {data}", "ask to return"
 
 
-def _unlisted(run: Run, studies: set[str]) -> tuple[str, Action]:
-    if run.listed:
+def _unlisted(person: Person, studies: set[str | None]) -> tuple[str, Action]:
+    if person.listed:
         return "on another list", "none"
-    if run.listed is None and studies:
+    if person.listed is None and studies:
         return "newer than this list", "wait"
-    if studies and study_of(run) not in studies:
+    if studies and person.run.study_id not in studies:
         return "unknown to Prolific, with another study id", "check"
     return "unknown to Prolific", "check"
 
@@ -150,12 +149,12 @@ def _is_code(s: Submission, code: str) -> bool:
 
 
 def _row(
-    s: Submission, run: Run | None, verdict: tuple[str, Action], failed: int
+    s: Submission, person: Person | None, verdict: tuple[str, Action], failed: int
 ) -> tuple[object, ...]:
     return (
-        *(s.id, s.participant_id, run.participant if run else "", s.status, *verdict),
-        *(_has_finished(run), run.answered if run else 0, failed, s.seconds),
-        bool(s.withdrawn or (run and run.withdrawn)),
+        *(s.id, s.participant_id, person.participant if person else "", s.status, *verdict),
+        *(_has_finished(person), person.run.answered if person else 0, failed, s.seconds),
+        bool(s.withdrawn or (person and person.withdrawn)),
     )
 
 

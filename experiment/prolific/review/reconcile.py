@@ -1,6 +1,7 @@
 """Reconcile a study with Prolific, and pay those who did the work. Nothing here rejects."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,15 +13,18 @@ from delvelab.experiment.folder.sync import open_data
 from delvelab.experiment.prolific.api import Refused
 from delvelab.experiment.prolific.linked import Linked, open_linked
 from delvelab.experiment.prolific.money import Confirm, reward_charge
-from delvelab.experiment.prolific.review.demographics import FROM_PROLIFIC, record_list
 from delvelab.experiment.prolific.review.findings import lists_to_paste, reconcile
+from delvelab.experiment.prolific.review.lists import FROM_PROLIFIC, record_list
 from delvelab.experiment.prolific.review.submissions import (
+    Submission,
     fetch_demographics,
     fetch_submissions,
     read_submissions,
 )
-from delvelab.experiment.storage.runs import find_runs
+from delvelab.experiment.storage.database import Database
+from delvelab.experiment.storage.people import find_people
 from delvelab.files.outputs import Record, atomic_folder
+from delvelab.study.settings import StudySettings
 from delvelab.tables import write_csv
 
 APPROVALS_AT_ONCE = 1000
@@ -30,30 +34,37 @@ def reconcile_study(study: Path | str, csv: Path | str | None = None) -> pd.Data
     """Return each submission with a `finding` and a proposed `action`, from the API or a file.
 
     Whoever has withdrawn, and any run that Prolific does not list, is left out of exports until
-    a later list says otherwise. Nothing changes on Prolific.
+    a later list says otherwise, and `change` says who left or returned just now. Nothing changes on
+    Prolific.
     """
     if csv is not None:
         submissions = read_submissions(csv)
         settings, database = open_data(Path(study))
         with database:
-            found = record_list(database, submissions, Path(csv).stat().st_mtime)
-            return reconcile(submissions, found, settings)
-    with open_linked(Path(study)) as linked:
-        now = time.time()
-        if submissions := fetch_submissions(linked):
-            withdrawn = {s.id: s.withdrawn for s in fetch_demographics(linked)}
-            submissions = [replace(s, withdrawn=withdrawn.get(s.id)) for s in submissions]
-        return reconcile(
-            submissions, record_list(linked.database, submissions, now), linked.settings
-        )
+            recorded = record_list(database, submissions)
+    else:
+        with open_linked(Path(study)) as linked:
+            settings, now = linked.settings, time.time()
+            if submissions := fetch_submissions(linked):
+                withdrawn = {s.id: s.withdrawn for s in fetch_demographics(linked)}
+                submissions = [replace(s, withdrawn=withdrawn.get(s.id)) for s in submissions]
+            recorded = record_list(linked.database, submissions, fetched_at=now)
+    table = reconcile(submissions, recorded.people, settings)
+    changes = [recorded.changes.get(name, "") for name in table["participant"]]
+    return table.assign(change=pd.Series(changes, dtype="str"))
 
 
 def reconcile_for_pay(linked: Linked) -> pd.DataFrame:
-    """Return the table of `reconcile_study`, without waiting for demographics or changing a run."""
-    submissions = fetch_submissions(linked)
-    with linked.database.reading() as connection:
-        found = find_runs(connection, FROM_PROLIFIC)
-    return reconcile(submissions, found, linked.settings)
+    """Return the findings on current submissions, without waiting for demographics."""
+    return reconcile_unrecorded(linked.database, fetch_submissions(linked), linked.settings)
+
+
+def reconcile_unrecorded(
+    database: Database, submissions: Sequence[Submission], settings: StudySettings
+) -> pd.DataFrame:
+    """Return the findings on these submissions, and change nobody's record."""
+    with database.reading() as connection:
+        return reconcile(submissions, find_people(connection, FROM_PROLIFIC), settings)
 
 
 def write_reconciliation(

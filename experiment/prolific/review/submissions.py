@@ -17,6 +17,8 @@ from delvelab.tables import durations, read_table
 
 ID, PARTICIPANT, STATUS = "Submission id", "Participant id", "Status"
 CODE, SECONDS = "Completion code", "Time taken"
+TIMES = ["Started at", "Completed at", "Reviewed at", "Archived at"]
+_ISO_WITH_ZONE = r"\d{4}-\d\d-\d\d[T ][\d:.]+(?:Z|[+-]\d\d:?\d\d)"
 # Files of 2022 and before name these columns otherwise. The others differ only in letter case.
 EARLIER_NAMES = {"session_id": ID, "entered_code": CODE}
 REVOKED, EXPIRED = "CONSENT REVOKED", "DATA EXPIRED"
@@ -36,7 +38,10 @@ _IDENTIFYING_CELL = r"[0-9a-fA-F]{24}|://|@|\d:\d\d|\d{1,4}[-/.]\d{1,2}[-/.]\d{2
 
 @dataclass(frozen=True)
 class Submission:
-    """One row of Prolific's list. `withdrawn` is None where the list cannot tell."""
+    """One row of Prolific's list. `withdrawn` is None where the list cannot tell.
+
+    `changed_at` is the latest time in the row, which the list must be newer than.
+    """
 
     id: str
     participant_id: str
@@ -45,6 +50,7 @@ class Submission:
     seconds: float | None = None
     withdrawn: bool | None = None
     demographics: dict[str, str] = field(default_factory=dict)
+    changed_at: float = 0.0
 
 
 def fetch_submissions(linked: Linked) -> list[Submission]:
@@ -75,7 +81,7 @@ def fetch_demographics(linked: Linked) -> list[Submission]:
 
 def read_submissions(path: Path | str) -> list[Submission]:
     """Return the submissions in the demographics file that Prolific's website offers."""
-    table = read_table(path, [PARTICIPANT, STATUS], [ID, CODE, SECONDS, *EARLIER_NAMES])
+    table = read_table(path, [PARTICIPANT, STATUS], [ID, CODE, SECONDS, *TIMES, *EARLIER_NAMES])
     renamed = {old: new for old, new in EARLIER_NAMES.items() if new not in table}
     table = table.rename(columns=renamed).drop_duplicates()
     if ID not in table:
@@ -89,7 +95,10 @@ def read_submissions(path: Path | str) -> list[Submission]:
     statuses = statuses.replace("TIMED OUT", "TIMED-OUT")
     _refuse_bad_rows(table, statuses, path)
     # Prolific hides the demographics of everyone who was rejected behind the same mark.
-    withdrawn = (is_marked & (statuses != "REJECTED")).tolist()
+    withdrawn = [
+        None if marked and status == "REJECTED" else marked
+        for marked, status in zip(is_marked.tolist(), statuses, strict=True)
+    ]
     times = durations(table, SECONDS, LONGEST_S).tolist()
     seconds = [s if 0 < s < math.inf else None for s in times]
     shown = _demographics(table.assign(**{STATUS: statuses}))
@@ -98,7 +107,20 @@ def read_submissions(path: Path | str) -> list[Submission]:
         for has_withdrawn, *cells in zip(withdrawn, *shown.values(), strict=True)
     ]
     texts = (column.tolist() for column in (table[ID], table[PARTICIPANT], statuses, table[CODE]))
-    return [Submission(*row) for row in zip(*texts, seconds, withdrawn, demographics, strict=True)]
+    rows = zip(*texts, seconds, withdrawn, demographics, _changed_at(table), strict=True)
+    return [Submission(*row) for row in rows]
+
+
+def _changed_at(table: pd.DataFrame) -> list[float]:
+    """Each row's latest time. One that a spreadsheet has stripped of its zone proves nothing."""
+    latest = pd.Series(0.0, table.index)
+    for name in table.columns.intersection(TIMES):
+        with_zone = table[name].where(table[name].str.fullmatch(_ISO_WITH_ZONE))
+        times = pd.to_datetime(with_zone, format="ISO8601", utc=True, errors="coerce")
+        latest = latest.combine(
+            (times - pd.Timestamp(0, tz="UTC")).dt.total_seconds().fillna(0), max
+        )
+    return latest.tolist()
 
 
 def _refuse_bad_rows(table: pd.DataFrame, statuses: "pd.Series[str]", path: Path | str) -> None:

@@ -5,7 +5,14 @@ from werkzeug import Response
 
 from delvelab.errors import UserError
 from delvelab.experiment.export import timestamp
-from delvelab.experiment.web.dashboard import downloads, login, overview, participants, prolific
+from delvelab.experiment.web.dashboard import (
+    downloads,
+    login,
+    overview,
+    participants,
+    prolific,
+    report,
+)
 
 
 def install(app: Flask) -> None:
@@ -15,7 +22,7 @@ def install(app: Flask) -> None:
     pages.before_request(prolific.allow_upload)
     pages.before_request(login.refuse_forgery)
     pages.register_error_handler(UserError, _explain)
-    for area in (overview, participants, downloads, prolific):
+    for area in (overview, participants, downloads, report, prolific):
         pages.register_blueprint(area.pages)
     app.register_blueprint(pages)
     app.register_blueprint(login.pages)

@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 import threading
+from typing import Any
 
 import sqlalchemy as sa
 from flask import Blueprint, Flask, Request, redirect, render_template, request, session, url_for
@@ -11,11 +12,12 @@ from flask.typing import ResponseReturnValue
 from werkzeug.security import check_password_hash
 
 from delvelab.experiment.folder.password import current_hash
-from delvelab.experiment.storage.key_values import read_value, write_value
+from delvelab.experiment.storage.schema import logins
 from delvelab.experiment.web.context import live, matches
 
 LOGIN_LASTS_S = 12 * 3600
 CHECK_WAIT_S = 5
+_ENDS_AT = sa.select(logins.c.ends_at).where(logins.c.key == sa.bindparam("login"))
 
 pages = Blueprint("login", __name__, url_prefix="/admin")
 
@@ -49,7 +51,8 @@ def require_login() -> ResponseReturnValue | None:
     """Send anyone whose login is not in force to the form."""
     key = _login_key()
     with live().database.reading() as connection:
-        is_in_force = key in _logins(connection)
+        ends_at = connection.scalar(_ENDS_AT, {"login": key}) or 0
+    is_in_force = ends_at > live().clock()
     return None if is_in_force else redirect(url_for("login.form"), 303)
 
 
@@ -80,9 +83,10 @@ def attempt() -> ResponseReturnValue:
     if not is_right:
         return _form("That is not the password.", 403)
     session.update(login=secrets.token_urlsafe(24), csrf=secrets.token_urlsafe(24))
-    login = {_login_key(): live().clock() + LOGIN_LASTS_S}
+    key, now = _login_key(), live().clock()
     with live().database.writing() as connection:
-        write_value(connection, "logins", _logins(connection) | login)
+        connection.execute(logins.delete().where(logins.c.ends_at <= now))
+        connection.execute(logins.insert(), {"key": key, "ends_at": now + LOGIN_LASTS_S})
     return redirect(url_for("dashboard.overview.show"), 303)
 
 
@@ -91,20 +95,27 @@ def logout() -> ResponseReturnValue:
     """End the login in the database, so that no copy of its cookie works either."""
     key = _login_key()
     with live().database.writing() as connection:
-        if (logins := _logins(connection)).pop(key, None):
-            write_value(connection, "logins", logins)
+        connection.execute(logins.delete().where(logins.c.key == key))
     session.clear()
     return redirect(url_for(".form"), 303)
 
 
-def _logins(connection: sa.Connection) -> dict[str, float]:
-    """The logins in force, with the time at which each ends."""
-    now = live().clock()
-    return {key: end for key, end in read_value(connection, "logins", {}).items() if end > now}
+def remember(**values: Any) -> None:
+    """Keep something with this login, out of addresses and cookies. See `schema.logins`."""
+    own = logins.update().where(logins.c.key == _login_key())
+    with live().database.writing() as connection:
+        connection.execute(own.values(values))
+
+
+def remembered(name: str) -> Any:
+    """Return what this login has kept under a name, or None."""
+    own = sa.select(logins.c[name]).where(logins.c.key == _login_key())
+    with live().database.reading() as connection:
+        return connection.scalar(own)
 
 
 def _login_key() -> str:
-    """A hash, so that a backup holds no way in, and of the password's too, so a new one ends it."""
+    """A hash, so the database holds no way in. It covers the password's, so a new one ends it."""
     password = current_hash(live().study.folder, live().database)
     return hashlib.sha256(f"{session.get('login')} {password}".encode()).hexdigest()
 

@@ -8,9 +8,12 @@ from delvelab.experiment.runs.balance import balance_of
 from delvelab.experiment.runs.overview import overview_of
 from delvelab.experiment.runs.steps import is_full
 from delvelab.experiment.storage.bank import items_by_id
-from delvelab.experiment.storage.key_values import read_value, write_value
+from delvelab.experiment.storage.history import entries
+from delvelab.experiment.storage.schema import looks
+from delvelab.experiment.storage.state import read_state, served_names, write_state
 from delvelab.experiment.web.context import live
-from delvelab.experiment.web.pairs import pair_of
+from delvelab.experiment.web.shown import as_shown
+from delvelab.study.criteria import KINDS
 
 pages = Blueprint("overview", __name__)
 
@@ -23,10 +26,10 @@ def show() -> str:
             "dashboard/overview.html",
             view=overview_of(connection, study.settings, now),
             balances=balance_of(connection, study, now),
-            options=study.scale.options,
-            entry=read_value(connection, "entry", "open"),
+            options=[KINDS[c.kind].options(c, study.settings) for c in study.settings.criteria],
+            entry=read_state(connection, "entry"),
             is_full=is_full(connection, study.settings, now),
-            looks=len(read_value(connection, "looks", [])),
+            looks=len(entries(connection, looks, looks.c.step.is_(None))),
             preview=url_for("participant.preview", key=preview_key(current_app.secret_key)),
         )
 
@@ -36,7 +39,7 @@ def set_entry() -> Response:
     if (entry := request.form.get("entry")) not in ("open", "paused", "closed"):
         abort(400)
     with live().database.writing() as connection:
-        write_value(connection, "entry", entry)
+        write_state(connection, entry=entry)
     return redirect(url_for(".show"), 303)
 
 
@@ -44,6 +47,7 @@ def set_entry() -> Response:
 def item(version: int) -> str:
     """Show an item as a participant sees it, text a on the left, with buttons that do nothing."""
     with live().database.reading() as connection:
-        shown = items_by_id(connection, [version]).get(version) or abort(404)
-    pair = pair_of(shown, live().study.settings)
-    return render_template("dashboard/item.html", item=shown, pair=pair, total=1)
+        stored = items_by_id(connection, [version]).get(version) or abort(404)
+        found = served_names(connection).labelled(stored)
+    shown = as_shown(found, live().study.settings)
+    return render_template("dashboard/item.html", item=found, shown=shown, before=0, total=1)

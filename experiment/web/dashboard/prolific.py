@@ -1,23 +1,23 @@
 """Take the file that Prolific's website offers, and show the reconciliation and lists to paste."""
 
-import math
 import re
 import tempfile
-import time
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from flask import Blueprint, render_template, request
+from flask import Blueprint, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import FileStorage
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from delvelab.errors import UserError
 from delvelab.experiment.prolific.review import findings
-from delvelab.experiment.prolific.review.demographics import FROM_PROLIFIC, LIST_TIME, import_list
+from delvelab.experiment.prolific.review.demographics import import_list
 from delvelab.experiment.prolific.review.submissions import Submission, read_submissions
-from delvelab.experiment.storage.key_values import read_value
-from delvelab.experiment.storage.runs import find_runs
+from delvelab.experiment.storage.state import read_state
 from delvelab.experiment.web.context import live
+from delvelab.experiment.web.dashboard.login import remember, remembered
 
 MAX_UPLOAD_MB = 50
 
@@ -37,30 +37,28 @@ def _too_large(error: RequestEntityTooLarge) -> tuple[str, int]:
 
 @pages.get("")
 def form() -> str:
-    return _page()
+    return _page(**(remembered("reconciliation") or {}))
 
 
 @pages.post("")
-def upload() -> tuple[str, int]:
-    """Import the file and show what follows from it. The file itself is not kept."""
-    database = live().database
+def upload() -> ResponseReturnValue:
+    """Import the file, and keep what follows from it with the login. The file is not kept."""
     try:
         submissions = _read(request.files.get("file"))
-        imported = import_list(database, submissions, _downloaded_at())
+        recorded, imported = import_list(live().database, submissions)
     except UserError as error:
         return _page(problem=str(error)), 400
-    with database.reading() as connection:
-        found = find_runs(connection, FROM_PROLIFIC)
-    table = findings.reconcile(submissions, found, live().study.settings)
-    page = _page(
-        submissions=len(submissions),
-        imported=imported,
-        counts=findings.count_findings(table),
-        to_decide=findings.to_decide(table),
-        advice=findings.advice_on(table),
-        lists=findings.lists_to_paste(table),
-    )
-    return page, 200
+    table = findings.reconcile(submissions, recorded.people, live().study.settings)
+    reconciliation = {
+        "submissions": len(submissions),
+        "imported": asdict(imported),
+        "counts": findings.count_findings(table),
+        "to_decide": findings.to_decide(table),
+        "advice": [*imported.changes, *findings.advice_on(table)],
+        "lists": findings.lists_to_paste(table),
+    }
+    remember(reconciliation=reconciliation)
+    return redirect(url_for(".form"), 303)
 
 
 def _read(file: FileStorage | None) -> list[Submission]:
@@ -76,13 +74,7 @@ def _read(file: FileStorage | None) -> list[Submission]:
             raise UserError(str(error).replace(str(path), file.filename[:100])) from error
 
 
-def _downloaded_at() -> float:
-    """The file's date, which only the page's script can send. Without it, the file is new."""
-    sent = request.form.get("modified_ms", math.nan, float) / 1000
-    return sent if 0 < sent < time.time() else time.time()
-
-
 def _page(**values: Any) -> str:
     with live().database.reading() as connection:
-        list_time = read_value(connection, LIST_TIME)
+        list_time = read_state(connection, "prolific_list_time")
     return render_template("dashboard/prolific.html", list_time=list_time, **values)

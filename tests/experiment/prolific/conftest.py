@@ -88,7 +88,9 @@ def taken(blank, tmp_path_factory):
     quitter = site.participant(6)
     quitter.begin()
     quitter.answer(4, at_once=4)
-    site.client.post(site.client.get(site.participant(7).link).location, data={"consent": "no"})
+    site.client.post(
+        site.client.get(site.participant(7).link).location + "/consent", data={"consent": "no"}
+    )
     site.database.engine.dispose()
     return site.folder
 

@@ -13,7 +13,7 @@ from delvelab.experiment.folder.sync import open_data
 from delvelab.experiment.prolific import pay_bonuses, reconcile_study
 from delvelab.experiment.prolific.bonuses import payments
 from delvelab.experiment.runs.moderation import erase
-from delvelab.experiment.storage.key_values import read_value, write_value
+from delvelab.experiment.storage.schema import bonuses as bonuses_table
 from tests.experiment.sites import Site
 
 BOTH = {"sim0": 150, "sim5": 150}
@@ -104,8 +104,7 @@ def test_an_earlier_bonus_of_that_amount_settles_no_doubt(
     bonus("--amount", 1.5, "--yes")
     if from_first_release:
         with open_data(ended)[1] as database, database.writing() as connection:
-            entries = read_value(connection, "prolific bonus bonus")
-            write_value(connection, "prolific bonus bonus", dict.fromkeys(entries, "paid"))
+            connection.execute(bonuses_table.update().values(state="paid", cents=None))
         assert "2 people had it before" in bonus("--amount", 1.5, "--yes")
     prolific.before["/pay/"] = [504]
     second = ["--amount", 1.5, "--yes", "--name", "second"]

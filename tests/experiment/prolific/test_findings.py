@@ -5,9 +5,9 @@ from hypothesis import given, strategies as st
 
 from delvelab.experiment.prolific.review.findings import reconcile
 from delvelab.experiment.prolific.review.submissions import STATUSES, Submission
-from delvelab.experiment.storage.runs import Run
+from delvelab.experiment.storage.records import Person, Run
 from delvelab.study.settings import StudySettings
-from delvelab.study.trials import Trial
+from delvelab.study.trials import Response, Trial
 
 WAITING = "AWAITING REVIEW"
 
@@ -17,12 +17,12 @@ def settings(minutes=20):
     return StudySettings(codes=codes | {"no_place": "FULL"}, prolific={"minutes": minutes})
 
 
-def run(n=0, page="completed", attention=0, language=0, **values):
+def run(n=0, page="completed", attention=0, language=0, kind="real", listed=None, **values):
     roles = ["attention"] * attention + ["language"] * language
-    failed = [Trial(1, 1, role, "a", 900, "a", {"": 1}, rt_ms=1) for role in roles]
-    ids = {"external_id": f"p{n}", "study_id": "s", "session_id": f"x{n}", "kind": "real"}
-    times = {"entered_at": 0, "seen_at": 0}
-    return Run(n, "t", f"r{n}", device="", page=page, trials=failed, **times, **ids | values)
+    failed = [Trial(1, 1, role, "a", 900, "ab", [Response("", "compare", 1)], 1) for role in roles]
+    ids = {"study_id": "s", "session_id": f"x{n}"}
+    own = Run(n, 1, "", 0, 0, page=page, trials=failed, **ids | values)
+    return Person(own, n, "t", f"r{n}", kind, 0, f"p{n}", listed=listed)
 
 
 def submission(n=0, status=WAITING, code="DONE", seconds=900):

@@ -1,7 +1,7 @@
 import pytest
 
 from delvelab.experiment.prolific import create_draft, publish_study
-from delvelab.experiment.storage.key_values import write_value
+from delvelab.experiment.storage.state import write_state
 from tests.experiment.sites import configure
 
 INDIA = {"countries": ["india"], "fluent_languages": ["English"], "not_in_studies": ["65ab12"]}
@@ -130,7 +130,7 @@ def test_publish_waits_until_participants_could_take_the_study(cli, study, serve
     site = serve()
     create_draft(study)
     with site.database.writing() as connection:
-        write_value(connection, "entry", "paused")
+        write_state(connection, entry="paused")
     site.app.secret_key = "that of another database"
     assert "Entry is paused" in (said := refusal())
     assert "does not serve this study (status 404)" in said

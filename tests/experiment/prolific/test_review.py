@@ -1,5 +1,5 @@
-import os
 import time
+from datetime import UTC, datetime
 
 import pandas as pd
 import pytest
@@ -13,7 +13,6 @@ from delvelab.experiment.prolific import (
 )
 from delvelab.experiment.prolific.review import reconcile
 from delvelab.experiment.runs.overview import overview_of
-from delvelab.experiment.storage.schema import runs
 from delvelab.tables import read_table
 from tests.experiment.sites import Site
 
@@ -44,7 +43,7 @@ def test_reconcile_finds_each_case_and_changes_nothing_on_prolific(cli, ended, p
 
 def test_without_a_token_the_file_gives_the_same_table_and_lists(cli, ended, download, tmp_path):
     from_api, path, out = reconcile_study(ended), download(), tmp_path / "review"
-    pd.testing.assert_frame_equal(reconcile_study(ended, path), from_api)
+    pd.testing.assert_frame_equal(reconcile_study(ended, path), from_api.assign(change=""))
     cli("prolific", "reconcile", ended, "--csv", path, "--out", out)
     assert {file.name: file.read_text().split() for file in out.glob("*.txt")} == {
         "approve.txt": ["sim0", "sim3"],
@@ -97,22 +96,26 @@ def test_a_withdrawal_and_an_unknown_run_leave_exports_and_the_balance(
     assert sum(item.ratings for item in view.items if item.role == "critical") == 3 * 5
 
 
-def dated(path, seconds):
-    os.utime(path, (seconds, seconds))
-    return path
-
-
-def test_a_withdrawal_follows_the_latest_list(ended, prolific, download):
-    now = time.time()
-    import_demographics(ended, dated(download(), now - 30))
+def test_only_a_list_that_is_known_to_be_newer_undoes_a_withdrawal(cli, ended, prolific, download):
+    old = download().read_text()
     prolific.submissions[0]["cells"]["Sex"] = "CONSENT_REVOKED"
-    assert import_demographics(ended, dated(download(), now - 20)).revoked == 2
+    path = download()
+    assert import_demographics(ended, path).revoked == 2
     assert (ended / "study.sqlite").read_bytes().count(b"Female") == 6
-    prolific.submissions[0]["cells"]["Sex"] = "Female"
-    import_demographics(ended, dated(download(), now - 30))
+    path.write_text(old)
+    assert "Still left out" in cli("prolific", "demographics", ended, "--csv", path).output
+    prolific.submissions[0]["status"] = "REJECTED"
+    prolific.submit(20)
+    prolific.submissions[-1]["started_at"] = datetime.now(UTC).isoformat()
+    import_demographics(ended, download())
     assert "sim0" not in exported_ids(ended)
-    import_demographics(ended, dated(download(), now - 10))
-    assert "sim0" in exported_ids(ended)
+
+    prolific.submissions[0] |= {"status": "APPROVED", "cells": {"Sex": "Female"}}
+    prolific.submit(21)
+    prolific.submissions[-1]["started_at"] = datetime.now(UTC).isoformat()
+    said = cli("prolific", "reconcile", ended, "--csv", download()).output
+    ids = export_study(ended).prolific_ids.set_index("prolific_pid")
+    assert f"Back in exports: {ids.participant['sim0']}." in said
 
 
 def test_paying_brings_nobody_back(cli, ended):
@@ -131,29 +134,20 @@ def test_a_rejection_is_no_withdrawal(ended, prolific):
 def test_a_list_judges_only_those_who_came_before_it(ended, prolific, download):
     site = Site(ended)
     with site.database:
-        site.clock.now = (downloaded := site.runs()[-1].entered_at + 60) + 60
+        site.clock.now = time.time() - 3600
         site.participant(10).take_study(20)
-    reconcile_study(ended, dated(download(), downloaded))
+    reconcile_study(ended, download())
     assert {"sim9", "sim10"} & exported_ids(ended) == {"sim10"}
     prolific.submit(9)
-    reconcile_study(ended, dated(download(), downloaded + 3600))
+    prolific.submissions[-1]["completed_at"] = datetime.now(UTC).isoformat()
+    changes = reconcile_study(ended, download()).set_index("prolific_pid")["change"]
+    assert changes[changes != ""].to_dict() == {"sim9": "returned", "sim10": "unlisted"}
     assert {"sim9", "sim10"} & exported_ids(ended) == {"sim9"}
     # The list of a second study on Prolific lacks those of the first.
     prolific.submissions.clear()
     prolific.submit(10)
     reconcile_study(ended, download())
     assert {"sim0", "sim9", "sim10"} <= exported_ids(ended)
-
-
-def test_ids_stored_with_text_stuck_to_them_are_matched(ended, prolific):
-    person, session = "5f3c9a0b7d2e4f6a8b1c3d5e", "6a0000000000000000000001"
-    with open_data(ended)[1] as database, database.writing() as connection:
-        for old, new in (("sim4", f"{person.upper()}@email.prolific.com"), ("sim9", person)):
-            stuck = {"external_id": new, "session_id": f"{session}?utm=mail"}
-            connection.execute(runs.update().where(runs.c.external_id == old).values(stuck))
-    prolific.submissions[4] |= {"id": session, "participant_id": person}
-    assert reconcile_study(ended)["finding"][4] == "returned after finishing"
-    assert not [id_ for id_ in exported_ids(ended) if person in id_.lower()]
 
 
 def test_demographics_are_exported_without_anything_that_identifies(cli, ended, prolific, tmp_path):

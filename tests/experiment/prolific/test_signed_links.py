@@ -61,10 +61,10 @@ def test_the_study_asks_for_a_signature_at_first_entry_only(signed, serve, study
     create_draft(study)
     assert prolific.study["is_external_study_url_secure"] is True
     assert site.client.get("/", query_string=IDS).status_code == 400
-    assert not site.runs()
+    assert not site.people()
     address = site.client.get("/", query_string=signed()).location
     assert site.client.get("/", query_string=signed(age=900)).location == address
-    assert address == f"/run/{site.runs()[0].token}"
+    assert address == f"/run/{site.people()[0].token}"
 
 
 @pytest.mark.parametrize("trouble", [503, lambda: {"keys": []}])

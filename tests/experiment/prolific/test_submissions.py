@@ -71,5 +71,5 @@ def test_the_layout_of_2022(read):
 def test_the_mark_on_a_rejected_row_is_no_withdrawal(read):
     rows = "a,p,REJECTED,60,,CONSENT_REVOKED\nb,q,PROCESSING,60,,20\n"
     rejected, processing = read(HEADER + rows)
-    assert (rejected.withdrawn, rejected.demographics) == (False, {"status": "REJECTED"})
+    assert (rejected.withdrawn, rejected.demographics) == (None, {"status": "REJECTED"})
     assert processing.status == "PROCESSING"

@@ -102,7 +102,9 @@ def test_several_criteria_are_stored_together(browser, criteria, script):
             at_pair(page, position)
             assert page.locator("input:checked").count() == 0
             if script:
-                for key in ("1" if good_side(page) == "left" else "3", "2", "Enter"):
+                # The focused question is answered first, and then the one that is still open.
+                page.focus("[name='choice.good style']")
+                for key in ("2", "1" if good_side(page) == "left" else "3", "Enter"):
                     page.keyboard.press(key)
             else:
                 page.check(f"[name='choice.helpful'][value={good_side(page)}]")

@@ -5,10 +5,11 @@ The counters are left empty: `formats.upgrade` builds them, by today's code.
 
 import hashlib
 from collections import Counter
-from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
+
+from delvelab.experiment.storage.migrations.tables import Row, create_table, required, take_table
 
 revision = "2"
 down_revision = "1"
@@ -17,76 +18,57 @@ _TRIAL_FIELDS = (
     *("position", "item_id", "role", "correct", "chars", "left"),
     *("choice", "rt_ms", "browser_ms", "tab_switches", "counted"),
 )
-Row = dict[str, Any]
 
 
 def upgrade() -> None:
-    values, items, runs = (_take(name) for name in ("facts", "items", "runs"))
+    values, items, runs = (take_table(name) for name in ("facts", "items", "runs"))
     texts = {_digest(row[n]): row[n] for row in items for n in ("prompt", "text_a", "text_b")}
     rated = {trial[1] for run in runs for trial in run["trials"] if trial[6]}
-    _create(
+    create_table(
         "key_values",
         [_key_value(row) for row in values if row["name"] != "login_attempts"],
         sa.Column("name", sa.Text, primary_key=True),
-        *_required(sa.JSON, "value"),
+        *required(sa.JSON, "value"),
     )
-    _create(
+    create_table(
         "texts",
         [{"digest": digest, "text": text} for digest, text in texts.items()],
         sa.Column("digest", sa.Text, primary_key=True),
-        *_required(sa.Text, "text"),
+        *required(sa.Text, "text"),
     )
-    _create(
+    create_table(
         "items",
         _items(items, rated),
         sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
-        *_required(sa.Text, "item source_name role condition correct item_set system_a system_b"),
-        *_required(sa.Text, "prompt_digest text_a_digest text_b_digest"),
-        *_required(sa.Integer, "chars expected"),
-        *_required(sa.Boolean, "current"),
-        *_required(sa.JSON, "extra_columns"),
+        *required(sa.Text, "item source_name role condition correct item_set system_a system_b"),
+        *required(sa.Text, "prompt_digest text_a_digest text_b_digest"),
+        *required(sa.Integer, "chars expected"),
+        *required(sa.Boolean, "current"),
+        *required(sa.JSON, "extra_columns"),
     )
-    _create(
+    create_table(
         "runs",
         [_run(row) for row in runs],
         sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
-        *_required(sa.Text, "token participant kind device arm page"),
-        *_required(sa.Double, "entered_at seen_at shown_at"),
+        *required(sa.Text, "token participant kind device arm page"),
+        *required(sa.Double, "entered_at seen_at shown_at"),
         sa.Column("finished_at", sa.Double),
         *(sa.Column(n, sa.Text) for n in ("external_id", "study_id", "session_id", "excluded")),
-        *_required(sa.Integer, "answered"),
-        *_required(sa.Boolean, "under_way withdrawn holds_place counted"),
+        *required(sa.Integer, "answered"),
+        *required(sa.Boolean, "under_way withdrawn holds_place counted"),
         sa.Column("listed", sa.Boolean),
-        *_required(sa.JSON, "questionnaire browser demographics trials"),
+        *required(sa.JSON, "questionnaire browser demographics trials"),
         *(sa.UniqueConstraint(name) for name in ("token", "participant", "external_id")),
     )
     op.create_table(
         "counters",
         *(sa.Column(name, sa.Text, primary_key=True) for name in ("counter_group", "key")),
-        *_required(sa.Integer, "count"),
+        *required(sa.Integer, "count"),
         sqlite_with_rowid=False,
     )
     op.create_table("erased", sa.Column("participant_digest", sa.Text, primary_key=True))
     op.create_index("items_by_source_name", "items", ["source_name"])
     op.create_index("runs_by_activity", "runs", ["under_way", "seen_at"])
-
-
-def _take(name: str) -> list[Row]:
-    """Read a table whole, and drop it."""
-    table = sa.Table(name, sa.MetaData(), autoload_with=op.get_bind())
-    rows = op.get_bind().execute(table.select().order_by(*table.primary_key)).all()
-    op.drop_table(name)
-    return [row._asdict() for row in rows]
-
-
-def _create(name: str, rows: list[Row], *parts: sa.schema.SchemaItem) -> None:
-    table = op.create_table(name, *parts)
-    if rows:
-        op.bulk_insert(table, [{c.name: row[c.name] for c in table.columns} for row in rows])
-
-
-def _required(kind: Any, names: str) -> list[sa.Column[Any]]:
-    return [sa.Column(name, kind, nullable=False) for name in names.split()]
 
 
 def _digest(text: str) -> str:

@@ -1,7 +1,9 @@
+import threading
 import zipfile
 
 from delvelab.analysis import analyze
 from delvelab.experiment import export_study, restore_study
+from delvelab.experiment.web.dashboard import report
 from tests.experiment.web.dashboard.forms import post
 
 
@@ -18,7 +20,24 @@ def test_the_export_has_no_ids_and_the_backup_restores(admin, tmp_path):
     assert export_study(tmp_path / "restored").ratings.equals(admin.export().ratings)
 
 
-def test_a_form_sent_twice_is_one_look_and_a_failure_is_none(admin):
+def test_a_slow_report_answers_at_once_and_is_a_look_only_when_fetched(admin, monkeypatch):
+    monkeypatch.setattr(report, "WAIT_S", 0)
+    for number in range(3):
+        admin.participant(number).take_study(20)
+    before = set(threading.enumerate())
+    assert post(admin, "/admin/report", form_id="slow").status_code == 202
+    for maker in set(threading.enumerate()) - before:
+        maker.join()
+    assert admin.export().details["looks"] == []
+    assert (
+        "attachment" in post(admin, "/admin/report", form_id="slow").headers["Content-Disposition"]
+    )
+    assert len(admin.export().details["looks"]) == 1
+    assert "Keep this file private" in admin.client.get("/admin/backup").text
+
+
+def test_a_form_sent_twice_is_one_look_and_a_failure_is_none(admin, monkeypatch):
+    monkeypatch.setattr(report, "WAIT_S", 120)
     assert "no report yet" in post(admin, "/admin/report").text
     for number, manner in enumerate(["rushing", *["careful"] * 7]):
         admin.participant(number, manner).take_study(20)

@@ -38,7 +38,7 @@ def test_every_page_is_accessible_and_fits_a_phone(page, served, tmp_path):
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), page.url
 
     page.set_viewport_size(PHONE | {"width": 320})
-    name = served[0].runs()[0].participant
+    name = served[0].people()[0].participant
     for link in (
         "c01",
         "Back to the overview",
@@ -71,7 +71,7 @@ def test_a_double_click_marks_one_run(page, served):
     expect(page.get_by_role("button", name="Mark as real")).to_be_visible()
     page.mouse.click(box["x"] + 5, box["y"] + 5)
     page.wait_for_load_state("networkidle")
-    assert [run.id for run in served[0].runs() if run.kind == "test"] == [5]
+    assert [run.id for run in served[0].people() if run.kind == "test"] == [5]
     page.get_by_role("button", name="Mark as real").click()
     expect(page.get_by_role("button", name="Mark as test")).to_be_visible()
 

@@ -9,14 +9,14 @@ from tests.experiment.web.dashboard.forms import post
 
 def test_every_page_needs_the_login(site):
     site.participant(1).take_study(20)
-    name = site.runs()[0].participant
+    name = site.people()[0].participant
     rules = [r for r in site.app.url_map.iter_rules() if r.endpoint.startswith("dashboard.")]
     assert len(rules) > 10
     for rule in rules:
         path = re.sub("<int.*>", "1", rule.rule.replace("<participant>", name))
         reply = post(site, path) if "POST" in rule.methods else site.client.get(path)
         assert (reply.location or reply.request.path) == "/admin/login"
-    assert len(site.runs()) == 1
+    assert len(site.people()) == 1
 
 
 def test_wrong_guesses_do_not_lock_the_researcher_out(site, password):

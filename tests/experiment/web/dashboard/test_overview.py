@@ -6,7 +6,7 @@ from delvelab import analysis
 from delvelab.experiment import init_study, write_export
 from delvelab.experiment.runs.balance import balance_of
 from delvelab.experiment.runs.overview import overview_of
-from delvelab.experiment.storage.runs import IDLE_S
+from delvelab.experiment.storage.records import IDLE_S
 from delvelab.tables import write_csv
 from tests.experiment.web.dashboard.forms import post, words
 
@@ -37,8 +37,8 @@ def test_the_overview_agrees_with_the_analysis(open_site, tmp_path, max_fast, ex
     with site.database.reading() as connection:
         view = overview_of(connection, site.study.settings, site.clock())
     assert (view.arrived, view.started) == (13, 12)
-    assert view.statuses == {"finished": 9, "dropped out": 3, "under way": 1}
-    assert view.dropped_at == {"consent": 1, "pair 4": 1, "pair 13": 1}
+    assert view.statuses == {"finished": 9, "dropped out": 2, "under way": 1}
+    assert view.dropped_at == {"pair 4": 1, "pair 13": 1}
     assert list(view.excluded.values()) == excluded
     minutes = site.export().participants.minutes.median()
     assert view.hourly_pay == pytest.approx(15 * 20 / minutes, rel=0.01)
@@ -119,7 +119,7 @@ def test_a_study_of_systems_with_arms_and_criteria(open_site, tmp_path):
     page = words(post(site, "/admin/login", password=password))
     for shown in ("3 pairs of systems", "elm and oak", "Balance in arm y", "Which is more kind?"):
         assert shown in page
-    assert "A scale of 3 points" in page and re.search(r"Dropped out x 2 .* y 2 ", page)
+    assert "No difference" in page and re.search(r"Dropped out x 2 .* y 2 ", page)
 
 
 def test_conditions_and_item_sets_are_balanced_apart(open_site, study):

@@ -1,12 +1,12 @@
 import re
 
-from delvelab.experiment.storage.runs import IDLE_S
+from delvelab.experiment.storage.records import IDLE_S
 from tests.experiment.web.dashboard.forms import post, words
 
 
 def test_a_test_run_leaves_the_export_and_can_return(admin):
     admin.participant(1).take_study(20)
-    path = f"/admin/participants/{admin.runs()[0].participant}/test"
+    path = f"/admin/participants/{admin.people()[0].participant}/test"
     post(admin, path, test="yes")
     assert admin.export().ratings.empty
     assert set(admin.export("test").ratings.run) == {"test"}
@@ -28,7 +28,7 @@ def test_erasing_leaves_no_trace_on_disk(admin):
 
 def test_the_erase_page_says_what_remains(either_database, admin):
     admin.participant(1).begin()
-    page = words(admin.client.get(f"/admin/participants/{admin.runs()[0].participant}/erase"))
+    page = words(admin.client.get(f"/admin/participants/{admin.people()[0].participant}/erase"))
     assert "in backups, exports" in page
     assert ("PostgreSQL's files" in page) == (admin.database.file is None)
     assert (
@@ -42,7 +42,7 @@ def test_search_finds_a_person_by_whatever_they_would_send(either_database, admi
     link = f"/?PROLIFIC_PID={person}&STUDY_ID=s&SESSION_ID=x1"
     address = admin.client.get(link).location
     admin.participant(2).begin()
-    name = admin.runs()[0].participant
+    name = admin.people()[0].participant
 
     def found(wanted):
         return re.findall(

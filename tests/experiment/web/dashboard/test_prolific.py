@@ -24,11 +24,17 @@ def three(admin):
 
 
 def test_an_upload_shows_the_lists_and_updates_the_export(either_database, three):
-    others = "".join(f"x{n},y{n},TIMED-OUT,{'z' * 900}\n" for n in range(3000))
+    three.clock.now += 1
+    three.participant(3).take_study(20)
+    others = "session3,sim3,AWAITING REVIEW,40\n"
+    others += "".join(f"x{n},y{n},TIMED-OUT,{'z' * 900}\n" for n in range(3000))
     reply = upload(three, (LIST + others).encode())
     assert "Withdrew 1 Unknown to Prolific 1" in words(reply)
-    assert "Approve in bulk (1) sim0" in words(reply)
-    assert three.export().participants["prolific_age"].tolist() == ["30"]
+    assert "Approve in bulk (2) sim0 sim3" in words(reply)
+    assert three.export().participants["prolific_age"].tolist() == ["30", "40"]
+    name = three.people()[0].participant
+    page = words(three.client.get(f"/admin/participants/{name}"))
+    assert "On Prolific awaiting review" in page
     assert "Withdrew 1 Unknown to Prolific 1" in words(three.client.get("/admin"))
 
 
@@ -36,7 +42,8 @@ def test_a_spreadsheet_is_read_and_an_older_file_brings_nobody_back(three):
     pd.read_csv(io.StringIO(LIST)).to_excel(sheet := io.BytesIO(), index=False)
     assert "Withdrew 1" in words(upload(three, sheet.getvalue(), "../My list.XLSX"))
     older = LIST.replace("RETURNED,CONSENT_REVOKED", "ACTIVE,40").encode()
-    assert "Withdrew 1" in words(upload(three, older, modified_ms="1600000000000"))
+    assert "Withdrew 1" in words(upload(three, older))
+    assert "Still left out as withdrawn" in words(three.client.get("/admin/prolific"))
 
 
 def test_a_bad_file_is_explained_and_changes_nothing(three, monkeypatch):

@@ -1,35 +1,37 @@
-"""Draw a participant's arm and trials."""
+"""Draw a participant's arm, and their next block of trials."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from delvelab.study.assignment.counters import ARMS, Counts, item_group
-from delvelab.study.assignment.items import Pools, least_rated, pools_of, set_of
+from delvelab.study.assignment.counters import ARMS, CounterLookup, item_group
+from delvelab.study.assignment.items import Pools, least_rated, pools_of, set_of, unseen
 from delvelab.study.assignment.systems import Pairings
-from delvelab.study.items import Item
+from delvelab.study.items import LETTERS, Item
 from delvelab.study.outputs import Output
-from delvelab.study.roles import ROLES
+from delvelab.study.roles import RATED, ROLES
 from delvelab.study.settings import StudySettings
+
+_OPENING = ("practice", "calibration")
 
 
 @dataclass(frozen=True)
 class Planned:
-    """One trial. `left` is the text on the left, and `role` is the item's, or else practice."""
+    """One trial. `order` is that of its texts, and `role` is the item's, or else practice."""
 
     item: Item
     role: str
-    left: str
+    order: str
 
 
 @dataclass(frozen=True)
-class Plan:
+class Block:
     arm: str
     trials: list[Planned]
 
 
 class Assignment:
-    """A study's bank, arranged for drawing plans. Drawing changes nothing here.
+    """A study's bank, arranged for drawing blocks. Drawing changes nothing here.
 
     With `outputs`, the critical trials are pairs of those. A study without arms has one, named "".
     """
@@ -50,40 +52,57 @@ class Assignment:
                 role: pools_of(item for item in shown if item.role == role) for role in ROLES
             }
 
-    def draw_arm(self, counts: Counts, rng: random.Random) -> str:
+    def draw_arm(self, counts: CounterLookup, rng: random.Random) -> str:
         """Return the arm with the fewest usable and expected participants."""
         if len(self.arms) == 1:
             return self.arms[0]
         sizes = counts(ARMS)
         return min(self.arms, key=lambda arm: (sizes.get(arm, 0), rng.random()))
 
-    def draw(self, counts: Counts, rng: random.Random, arm: str | None = None) -> Plan:
-        """Draw a plan: practice, calibration, then the other trials in random order.
+    def draw(
+        self,
+        counts: CounterLookup,
+        rng: random.Random,
+        arm: str | None = None,
+        *,
+        history: str | None = None,
+        weights: Mapping[str, float] | None = None,
+    ) -> Block:
+        """Draw a block: practice, calibration, then the other trials in random order.
 
-        Nobody gets two items of a set, and each side is a fair coin. The arm is drawn too,
-        unless one of the study's is given.
+        No block has two items of a set, and the texts of each trial are in random order. The arm
+        is drawn too, unless one of the study's is given.
+
+        `history` is the scope under which `counts` has what this person saw in earlier blocks.
+        They then get no practice or calibration, no rated item again, and no set again while there
+        are others, so the block may be short or empty. With `weights`, systems are drawn by those.
         """
         if arm is None or arm not in self._pools:
             arm = self.draw_arm(counts, rng)
         ratings = counts(item_group(arm))
+        seen = counts(item_group(history)) if history else {}
         taken: set[str] = set()
         drawn: dict[str, list[Item]] = {role: [] for role in ROLES}
         for role, source, wanted in self._sources(arm):
+            if history and role in _OPENING:
+                continue
             if source == "critical" and self.pairings:
-                items = self.pairings.draw(wanted, counts, arm, taken, rng)
+                items = self.pairings.draw(wanted, counts, arm, taken, rng, history, weights)
+            elif history and role in RATED:
+                items = unseen(self._pools[arm][source], wanted, ratings, seen, taken, rng)
             else:
                 # Practice counts for nothing, so it has no reason to favour the least-rated items.
                 so_far = {} if role == "practice" else ratings
                 items = least_rated(self._pools[arm][source], wanted, so_far, taken, rng)
             taken.update(map(set_of, items))
             drawn[role] = items
-        first = [(item, role) for role in ("practice", "calibration") for item in drawn.pop(role)]
+        first = [(item, role) for role in _OPENING for item in drawn.pop(role)]
         rest = [(item, role) for role, items in drawn.items() for item in items]
         rng.shuffle(rest)
-        return Plan(arm, [Planned(item, role, rng.choice("ab")) for item, role in first + rest])
+        return Block(arm, [Planned(item, role, _order(item, rng)) for item, role in first + rest])
 
     def shortages(self) -> Iterator[str]:
-        """Describe each way in which some plan could run out of items or item sets."""
+        """Describe each way in which a first block could run out of items or item sets."""
         for arm in self.arms:
             earlier: list[tuple[set[str], int]] = []
             for role, source, wanted in self._sources(arm):
@@ -122,3 +141,11 @@ class Assignment:
         if role == "critical" and self.pairings:
             return set(self.pairings.usable_sets)
         return {set_of(item) for pool in self._pools[arm][role] for item in pool}
+
+
+def _order(item: Item, rng: random.Random) -> str:
+    left, order = LETTERS[: len(item.texts)], ""
+    while left[1:]:
+        order += rng.choice(left)
+        left = left.replace(order[-1], "")
+    return order + left

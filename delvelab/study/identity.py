@@ -1,0 +1,196 @@
+"""Which prompts and systems of an edited bank are the ones that people have already rated.
+
+A prompt is the same while its text is, whatever its id. A system is the same while its outputs
+are, whatever its name. Each keeps for good the name under which it was first stored, so counters
+and running servers are not disturbed. Exports give a system its `label`, which follows renaming.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from delvelab.study.items import Item
+from delvelab.study.outputs import Output, drawn_name
+from delvelab.words.names import plain_name
+
+# A system with more than this share of its outputs changed is another system. Fewer are repairs.
+MOST_REPAIRED = 0.1
+# So many equal outputs show that a system under a new name is an earlier one.
+ENOUGH_EQUAL = 3
+
+Texts = dict[str, dict[str, set[str]]]
+"""For each system and item set, its texts there. A repaired output has two."""
+
+
+@dataclass(frozen=True)
+class Names:
+    """`sets` and `systems` map names in the files to stored ones, and `labels` those to exported.
+
+    A name that is missing from a mapping stands for itself.
+    """
+
+    sets: dict[str, str] = field(default_factory=dict)
+    systems: dict[str, str] = field(default_factory=dict)
+    labels: dict[str, str] = field(default_factory=dict)
+
+    def label(self, stored: str) -> str:
+        return self.labels.get(stored, stored)
+
+    def label_of_listed(self, name: str) -> str:
+        """Return the label of the system that has this name in the study's files."""
+        return self.label(self.systems.get(name, name))
+
+    def stored_outputs(self, outputs: list[Output]) -> list[Output]:
+        if not (self.sets or self.systems):
+            return outputs
+        return [
+            replace(
+                output,
+                system=self.systems.get(output.system, output.system),
+                item_set=self.sets.get(output.item_set, output.item_set),
+            )
+            for output in outputs
+        ]
+
+    def stored_item(self, item: Item) -> Item:
+        if item.role != "critical" or not item.systems:
+            return item
+        systems = tuple(self.systems.get(name, name) for name in item.systems)
+        return replace(item, systems=systems, item_set=self.sets.get(item.item_set, item.item_set))
+
+    def labelled(self, item: Item) -> Item:
+        """Return a stored item as exports and the dashboard show it."""
+        if (labels := tuple(map(self.label, item.systems))) == item.systems:
+            return item
+        old, new = (drawn_name(item.item_set, systems) for systems in (item.systems, labels))
+        name = item.item.replace(old, new, 1) if item.kind == "drawn" else item.item
+        return replace(item, item=name, systems=labels)
+
+
+def outputs_in(items: Iterable[Item]) -> list[Output]:
+    """Return the outputs that these items show. One without a set is known by its prompt."""
+    return [
+        Output(system, item.item_set or f"\t{item.prompt or item.item}", item.prompt, text)
+        for item in items
+        for system, text in zip(item.systems, item.texts, strict=False)
+    ]
+
+
+def match_names(
+    shown: Sequence[Output], bank: Sequence[Output], before: Names
+) -> tuple[Names, list[str]]:
+    """Match a bank's outputs with those `shown` so far, which have their stored names.
+
+    `before` holds the names as they were last served. Returns the new ones, and what happened.
+    """
+    sets = _match_prompts(shown, bank)
+    known, listed = _texts(shown, {}), _texts(bank, sets)
+    labels = {stored: before.label(stored) for stored in known}
+    systems = _match_systems(known, listed, labels)
+
+    changes = []
+    moved = [n for n, stored in systems.items() if n not in (labels[stored], _base(labels[stored]))]
+    for name in moved:
+        del labels[systems[name]]
+    for name in moved:
+        labels[systems[name]] = label = _unused(name, labels.values())
+        changes.append(f"system {before.label(systems[name])} was renamed {label}")
+    for name in sorted(listed.keys() - systems.keys()):
+        systems[name] = _unused(name, labels)
+        labels[systems[name]] = label = _unused(name, labels.values())
+        if label != name and before.label_of_listed(name) != label:
+            changes.append(f"the outputs of {name} were replaced, and count as the system {label}")
+    if count := sum(sets.get(n, n) != before.sets.get(n, n) for n in {o.item_set for o in bank}):
+        changes.append(f"prompts whose id or text changed, and that go by their text: {count:,}")
+    return Names(*map(_without_identities, (sets, systems, labels))), changes
+
+
+def _match_prompts(shown: Sequence[Output], bank: Sequence[Output]) -> dict[str, str]:
+    """Give each prompt the id under which its text was shown, and no other prompt that id."""
+    known, free = defaultdict[str, set[str]](set), defaultdict[str, list[str]](list)
+    for output in shown:
+        known[output.item_set].add(output.prompt)
+    prompts = {output.item_set: output.prompt for output in bank}
+    # Where a text is unknown, the id is all that there is to go by.
+    sets = {
+        name: name
+        for name, prompt in prompts.items()
+        if name in known and (prompt in known[name] or not prompt or known[name] == {""})
+    }
+    for name in sorted(known.keys() - sets.keys()):
+        free[min(known[name])].append(name)
+    taken = {*known, *prompts}
+    for name, prompt in prompts.items():
+        if name in sets:
+            continue
+        if prompt and free[prompt]:
+            sets[name] = free[prompt].pop(0)
+        elif name in known:
+            sets[name] = _numbered(name, taken)
+            taken.add(sets[name])
+    return sets
+
+
+def _match_systems(known: Texts, listed: Texts, labels: Mapping[str, str]) -> dict[str, str]:
+    """Return the stored name of each listed system that has been shown before."""
+    matched: dict[str, str] = {}
+
+    def evidence(name: str, stored: str) -> tuple[int, int]:
+        """Count the item sets in which the two have the same text, and another one."""
+        shared = known[stored].keys() & listed[name].keys()
+        same = sum(bool(known[stored][each] & listed[name][each]) for each in shared)
+        return same, len(shared) - same
+
+    def is_alike(name: str, stored: str, least: int) -> bool:
+        same, changed = evidence(name, stored)
+        return same >= least and changed <= min(same - 1, max(1, MOST_REPAIRED * (same + changed)))
+
+    def namesakes(name: str) -> list[str]:
+        """The earlier systems of this name, the latest first."""
+        plain = plain_name(name)
+        own = [s for s in known if plain in (plain_name(labels[s]), plain_name(_base(labels[s])))]
+        return sorted(own, key=lambda stored: (len(labels[stored]), labels[stored]), reverse=True)
+
+    # The same outputs under the same name; under another name; then a name with no evidence.
+    searches: list[Callable[[str], Iterable[str]]] = [
+        lambda name: (s for s in namesakes(name) if is_alike(name, s, 1)),
+        lambda name: (s for s in known if is_alike(name, s, min(ENOUGH_EQUAL, len(known[s])))),
+        lambda name: (s for s in namesakes(name)[:1] if evidence(name, s) == (0, 0)),
+    ]
+    for candidates in searches:
+        for name in sorted(listed.keys() - matched.keys()):
+            if stored := next((s for s in candidates(name) if s not in matched.values()), None):
+                matched[name] = stored
+    return matched
+
+
+def _texts(outputs: Iterable[Output], sets: Mapping[str, str]) -> Texts:
+    texts: Texts = defaultdict(lambda: defaultdict(set))
+    for output in outputs:
+        texts[output.system][sets.get(output.item_set, output.item_set)].add(output.text)
+    return texts
+
+
+def _base(name: str) -> str:
+    return re.sub(r"~\d+$", "", name)
+
+
+def _unused(name: str, taken: Iterable[str]) -> str:
+    """Return the name, or else NAME~2 or the next such that resembles none of the `taken`."""
+    plain = set(map(plain_name, taken))
+    number = 1
+    while plain_name(candidate := f"{name}~{number}" if number > 1 else name) in plain:
+        number += 1
+    return candidate
+
+
+def _numbered(name: str, taken: set[str]) -> str:
+    number = 2
+    while f"{name}~{number}" in taken:
+        number += 1
+    return f"{name}~{number}"
+
+
+def _without_identities(names: Mapping[str, str]) -> dict[str, str]:
+    return {name: other for name, other in names.items() if name != other}

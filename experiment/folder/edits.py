@@ -1,0 +1,158 @@
+"""How a study's files differ from what was last served, and what that means for its data."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from delvelab.errors import UserError
+from delvelab.experiment.folder.load import Study
+from delvelab.experiment.storage.bank import digest, item_changes, items_by_id
+from delvelab.experiment.storage.people import HAS_CONSENTED, INCLUDED, count_people
+from delvelab.experiment.storage.schema import people, runs
+from delvelab.experiment.storage.state import read_state, served_names
+from delvelab.files.outputs import sha256
+from delvelab.study.files import CONSENT, DEBRIEF, INSTRUCTIONS, ITEMS, OUTPUTS
+from delvelab.study.identity import Names, match_names, outputs_in
+from delvelab.study.items import Item
+from delvelab.study.settings import StudySettings
+from delvelab.words.names import plain_name
+
+_START_ANEW = (
+    "Undo the edit, or start a new study. If those runs were your own, undo it, mark them as tests "
+    "on the dashboard, and edit again."
+)
+
+
+@dataclass(frozen=True)
+class Edited:
+    """A `study` whose prompts and systems have their stored `names`, and its `changes` in words.
+
+    `settings` and `bank_digest` are what the next comparison needs.
+    """
+
+    study: Study
+    names: Names
+    renamed_arms: dict[str, str]
+    changes: list[str]
+    settings: dict[str, Any]
+    bank_digest: str
+
+
+def compare(connection: sa.Connection, study: Study, source: str) -> Edited:
+    """Compare a study with the one last served. Refuse an edit that would spoil its data."""
+    served, settings = served_settings(connection, study.settings, source), _as_served(study)
+    if served and _questions(served) != _questions(settings) and count_participants(connection):
+        raise UserError(
+            "points, or the criteria's names or order, changed after participants began, which "
+            f"would change what their answers mean. {_START_ANEW}"
+        )
+    names, changes = served_names(connection), list[str]()
+    bank_digest = digest(sha256(study.folder / ITEMS) + settings[OUTPUTS])
+    if served and bank_digest != read_state(connection, "bank_digest"):
+        listed = [*study.outputs, *outputs_in(i for i in study.items if i.role == "critical")]
+        if any(bool(item.systems) != bool(listed) for item in _shown(connection, INCLUDED)):
+            raise UserError(
+                "The critical items named their systems when participants began and now do not, "
+                f"or the other way round, so their ratings cannot be analysed together. "
+                f"{_START_ANEW}"
+            )
+        names, changes = match_names(outputs_in(_shown(connection)), listed, names)
+    items = [names.stored_item(item) for item in study.items]
+    study = replace(study, items=items, outputs=names.stored_outputs(study.outputs))
+    renamed = _renamed_arms(connection, served, settings)
+    changes += [f"arm {old} was renamed {new}" for old, new in renamed.items()]
+    if served:
+        changes += _arm_changes(served, settings, renamed)
+        changes += [f"{name} changed" for name in _differences(served, settings)]
+        changes += item_changes(connection, items)
+    return Edited(study, names, renamed, changes, settings, bank_digest)
+
+
+def count_participants(connection: sa.Connection) -> int:
+    """Count the people who have consented and whose answers are used."""
+    return count_people(connection, INCLUDED, HAS_CONSENTED)
+
+
+def served_settings(
+    connection: sa.Connection, settings: StudySettings, source: str
+) -> dict[str, Any]:
+    """Return the settings that were last served, if any. Refuse those of another study."""
+    served: dict[str, Any] = read_state(connection, "settings")
+    if settings.id and served.get("id") not in (None, "", settings.id):
+        raise UserError(
+            f"{source} holds another study (id {served['id']}, not {settings.id}). "
+            "Give each study a database of its own."
+        )
+    return served
+
+
+def _shown(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Item]:
+    """The critical items that were drawn for anyone but the researcher in a preview."""
+    blocks = sa.select(runs.c.trials).join(people, people.c.id == runs.c.person_id)
+    found = connection.scalars(blocks.where(people.c.kind != "preview", *conditions))
+    ids = {trial["item_id"] for block in found for trial in block if trial["role"] == "critical"}
+    return list(items_by_id(connection, ids).values())
+
+
+def _questions(settings: dict[str, Any]) -> tuple[int, list[str]]:
+    return settings.get("points", 2), [each["name"] for each in settings.get("criterion", [])]
+
+
+def _as_served(study: Study) -> dict[str, Any]:
+    files = {CONSENT: study.consent, INSTRUCTIONS: study.instructions, DEBRIEF: study.debrief}
+    files |= {f"arm {a.name}": study.instructions_for(a.name) for a in study.settings.arm}
+    files[OUTPUTS] = sha256(study.folder / OUTPUTS) if study.outputs else ""
+    return study.settings.model_dump(mode="json") | files
+
+
+def _arms(settings: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """What makes each arm what it is, by its name. The study's own instructions count as ""."""
+    arms = {}
+    for arm in settings.get("arm", []):
+        own = settings[f"arm {arm['name']}"] if arm["instructions"] else ""
+        arms[arm["name"]] = arm | {"name": "", "instructions": own}
+    return arms
+
+
+def _renamed_arms(
+    connection: sa.Connection, served: dict[str, Any], settings: dict[str, Any]
+) -> dict[str, str]:
+    """An arm is renamed if it is gone, and a new one is the same in all else, or only respelt."""
+    before, now = _arms(served), _arms(settings)
+    ever = {*before, *connection.scalars(sa.select(people.c.arm).distinct())}
+    spellings = {plain_name(name): name for name in now}
+    renamed = {old: spellings[plain_name(old)] for old in ever if plain_name(old) in spellings}
+    for old in [name for name in before if name not in renamed]:
+        alike = (new for new in now if now[new] == before[old] and new not in renamed.values())
+        if new := next(alike, None):
+            renamed[old] = new
+    return {old: new for old, new in sorted(renamed.items()) if old != new}
+
+
+def _arm_changes(
+    served: dict[str, Any], settings: dict[str, Any], renamed: dict[str, str]
+) -> Iterator[str]:
+    before = {renamed.get(name, name): arm for name, arm in _arms(served).items()}
+    for name, arm in _arms(settings).items():
+        if (old := before.pop(name, None)) is None:
+            yield f"arm {name} is new"
+        elif edited := list(_differences(old, arm)):
+            yield f"arm {name} changed in {', '.join(edited)}"
+    yield from (f"arm {name} was removed" for name in before)
+
+
+def _differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
+    """Name the settings that differ, arms aside. One that an earlier release lacked has not."""
+    for name, value in new.items():
+        if isinstance(value, dict):
+            yield from (f"{name}.{inner}" for inner in _differences(old.get(name, {}), value))
+        elif name.partition(" ")[0] != "arm" and not _is_same(old.get(name, value), value):
+            yield name
+
+
+def _is_same(old: Any, new: Any) -> bool:
+    if isinstance(new, list) and len(old) == len(new):
+        return all(map(_is_same, old, new))
+    return not any(_differences(old, new)) if isinstance(new, dict) else bool(old == new)

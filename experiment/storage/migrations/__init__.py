@@ -1,0 +1,1 @@
+"""One migration for each format of the database, run by Alembic."""

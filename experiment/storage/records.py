@@ -1,0 +1,101 @@
+"""A person and their runs, as they are stored."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from delvelab.study.exclusions import Conduct
+from delvelab.study.roles import RunKind
+from delvelab.study.trials import Trial
+
+IDLE_S = 30 * 60
+Page = Literal["consent", "instructions", "trials", "questionnaire", "completed", "declined"]
+UNCONSENTED = ("consent", "declined")
+ANSWERED_ALL = ("questionnaire", "completed")
+# Simulated people live only in databases of their own, where they stand for real ones.
+INCLUDED_KINDS = ("real", "simulated")
+
+
+@dataclass(slots=True)
+class Run:
+    """One sitting, with one block of trials. A person's runs have the `number` 1, 2 and so on.
+
+    `under_way` says that their place and their unanswered trials are kept for them. `answered`
+    counts this run's answered trials, which are always its first ones, and `answered_before`
+    those of earlier runs.
+    """
+
+    person_id: int
+    number: int
+    device: str
+    started_at: float
+    seen_at: float
+    study_id: str | None = None
+    session_id: str | None = None
+    page: Page = "consent"
+    shown_at: float = 0.0
+    finished_at: float | None = None
+    answered_before: int = 0
+    answered: int = 0
+    under_way: bool = False
+    browser: dict[str, Any] = field(default_factory=dict)
+    trials: list[Trial] = field(default_factory=list)
+
+    @property
+    def minutes(self) -> float | None:
+        return None if self.finished_at is None else (self.finished_at - self.started_at) / 60
+
+    @property
+    def last_answered(self) -> int:
+        """The position up to which the person has answered."""
+        return self.answered_before + self.answered
+
+
+@dataclass(slots=True)
+class Person:
+    """A participant, with their latest `run`.
+
+    `participant` is a pseudonym, `token` the secret in their link, and `external_id` their id on
+    the recruiter's panel. `listed` says whether the recruiter's list has them, once one was read,
+    and `listed_as_of` up to what time its news of them is known to reach.
+
+    `earlier` sums up their conduct in all other runs, so that a step reads only the latest. Saving
+    derives `excluded`, `holds_place` (under the cap) and `in_arm_balance`.
+    """
+
+    run: Run
+    id: int
+    token: str
+    participant: str
+    kind: RunKind
+    entered_at: float
+    external_id: str | None = None
+    arm: str = ""
+    is_revoked: bool = False
+    withdrawn: bool = False
+    listed: bool | None = None
+    prolific_status: str | None = None
+    listed_as_of: float | None = None
+    questionnaire: dict[str, str] = field(default_factory=dict)
+    demographics: dict[str, str] = field(default_factory=dict)
+    last_run: int = 1
+    earlier: Conduct = field(default_factory=Conduct)
+    excluded: str | None = None
+    holds_place: bool = False
+    in_arm_balance: bool = False
+
+    @property
+    def is_included(self) -> bool:
+        """Whether they belong in the export, the balance and the cap. `INCLUDED` in SQL."""
+        return self.kind in INCLUDED_KINDS and not self.withdrawn and self.listed is not False
+
+    @property
+    def history(self) -> str:
+        """The scope of the counters that hold what they saw in earlier runs. No arm is so named."""
+        return f"#{self.id}"
+
+
+def status(page: str, seen_at: float, now: float) -> str:
+    """Name a run's state: finished, declined, dropped out or under way."""
+    if page in ("completed", "declined"):
+        return "finished" if page == "completed" else "declined"
+    return "dropped out" if seen_at < now - IDLE_S else "under way"
