@@ -3,12 +3,12 @@
 from datetime import UTC, datetime
 
 from delvelab.analysis.sections.base import Data, Section
-from delvelab.display.numbers import counted, listed
+from delvelab.display.numbers import counted
 from delvelab.display.tables import Table
 
 ORDER = 72
 WHOLE_STUDY = True
-MOST_NAMED = 12
+MOST_NAMED = 20
 
 
 def applies(data: Data) -> bool:
@@ -20,7 +20,7 @@ def build(data: Data) -> Section:
     rows = [
         [
             f"{datetime.fromtimestamp(edit['at'], UTC):%Y-%m-%d %H:%M}",
-            listed(edit["changes"], most=MOST_NAMED),
+            _some(edit["changes"]),
             f"{edit['participants']:,}",
         ]
         for edit in edits
@@ -40,4 +40,11 @@ def build(data: Data) -> Section:
         json={"edits": edits},
         methods=sentence,
         notes=[sentence],
+    )
+
+
+def _some(changes: list[str]) -> str:
+    more = len(changes) - MOST_NAMED
+    return "; ".join(
+        [*changes[:MOST_NAMED], *([f"{more:,} more in results.json"] if more > 0 else [])]
     )

@@ -1,8 +1,9 @@
 """Which prompts and systems of an edited bank are the ones that people have already rated.
 
-A prompt is the same while its text is, whatever its id. A system is the same while its outputs
-are, whatever its name. Each keeps for good the name under which it was first stored, so counters
-and running servers are not disturbed. Exports give a system its `label`, which follows renaming.
+A prompt is the same while its text is, whatever its id, or while its id and its outputs are. A
+system is the same while its outputs are, whatever its name. Each keeps for good the name under
+which it was first stored, so counters and running servers are not disturbed. Exports give a system
+its `label`, which follows renaming.
 """
 
 import re
@@ -10,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from delvelab.display.numbers import counted
 from delvelab.study.items import Item
 from delvelab.study.outputs import Output, drawn_name
 from delvelab.words.names import plain_name
@@ -20,19 +22,21 @@ MOST_REPAIRED = 0.1
 ENOUGH_EQUAL = 3
 
 Texts = dict[str, dict[str, set[str]]]
-"""For each system and item set, its texts there. A repaired output has two."""
+"""For each system and item set, its texts there, white space aside. A repair adds a second."""
 
 
 @dataclass(frozen=True)
 class Names:
     """`sets` and `systems` map names in the files to stored ones, and `labels` those to exported.
 
-    A name that is missing from a mapping stands for itself.
+    A name that is missing from a mapping stands for itself. `listed` has the labels of the systems
+    that are in the files.
     """
 
     sets: dict[str, str] = field(default_factory=dict)
     systems: dict[str, str] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
+    listed: list[str] = field(default_factory=list)
 
     def label(self, stored: str) -> str:
         return self.labels.get(stored, stored)
@@ -100,10 +104,20 @@ def match_names(
         systems[name] = _unused(name, labels)
         labels[systems[name]] = label = _unused(name, labels.values())
         if label != name and before.label_of_listed(name) != label:
-            changes.append(f"the outputs of {name} were replaced, and count as the system {label}")
+            changes.append(
+                f"{name} has other outputs than before, which count as the system {label}"
+            )
+        elif before.listed and label not in before.listed:
+            changes.append(f"system {label} is new")
+    now = sorted(labels[stored] for stored in systems.values())
+    kept = {before.label(systems[name]) for name in moved}.union(now)
+    changes += [
+        f"system {label} is no longer shown" for label in before.listed if label not in kept
+    ]
     if count := sum(sets.get(n, n) != before.sets.get(n, n) for n in {o.item_set for o in bank}):
-        changes.append(f"prompts whose id or text changed, and that go by their text: {count:,}")
-    return Names(*map(_without_identities, (sets, systems, labels))), changes
+        changes.append(f"{counted(count, 'prompt')} changed id, and each is known by its text")
+    sets, systems, labels = map(_without_identities, (sets, systems, labels))
+    return Names(sets, systems, labels, now), changes
 
 
 def _match_prompts(shown: Sequence[Output], bank: Sequence[Output]) -> dict[str, str]:
@@ -111,6 +125,8 @@ def _match_prompts(shown: Sequence[Output], bank: Sequence[Output]) -> dict[str,
     known, free = defaultdict[str, set[str]](set), defaultdict[str, list[str]](list)
     for output in shown:
         known[output.item_set].add(output.prompt)
+    answers = {(output.item_set, output.text) for output in shown}
+    reworded = {output.item_set for output in bank if (output.item_set, output.text) in answers}
     prompts = {output.item_set: output.prompt for output in bank}
     # Where a text is unknown, the id is all that there is to go by.
     sets = {
@@ -119,16 +135,16 @@ def _match_prompts(shown: Sequence[Output], bank: Sequence[Output]) -> dict[str,
         if name in known and (prompt in known[name] or not prompt or known[name] == {""})
     }
     for name in sorted(known.keys() - sets.keys()):
-        free[min(known[name])].append(name)
-    taken = {*known, *prompts}
-    for name, prompt in prompts.items():
-        if name in sets:
-            continue
-        if prompt and free[prompt]:
-            sets[name] = free[prompt].pop(0)
-        elif name in known:
-            sets[name] = _numbered(name, taken)
-            taken.add(sets[name])
+        for prompt in known[name] - {""}:
+            free[prompt].append(name)
+    claimed, taken = {*sets}, {*known, *prompts}
+    for name in [name for name in prompts if name not in sets]:
+        if earlier := next((each for each in free[prompts[name]] if each not in claimed), None):
+            sets[name] = earlier
+            claimed.add(earlier)
+    for name in [name for name in prompts if name not in sets and name in known]:
+        sets[name] = name if name in reworded - claimed else _numbered(name, taken)
+        taken.add(sets[name])
     return sets
 
 
@@ -168,7 +184,9 @@ def _match_systems(known: Texts, listed: Texts, labels: Mapping[str, str]) -> di
 def _texts(outputs: Iterable[Output], sets: Mapping[str, str]) -> Texts:
     texts: Texts = defaultdict(lambda: defaultdict(set))
     for output in outputs:
-        texts[output.system][sets.get(output.item_set, output.item_set)].add(output.text)
+        texts[output.system][sets.get(output.item_set, output.item_set)].add(
+            " ".join(output.text.split())
+        )
     return texts
 
 

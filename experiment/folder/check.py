@@ -154,6 +154,7 @@ def _is_shown(wording: str, settings: StudySettings) -> bool:
         "practice": settings.trials.practice > 0,
         **{device: device in settings.devices and is_picky for device in DEVICES},
         "devices": is_picky,
+        "took_part": recruitment != "open",
         **dict.fromkeys(["reconsider", "may_close"], recruitment != "prolific"),
         "back_to_panel": recruitment == "link",
         **dict.fromkeys(["compare", "next", "criteria_keys"], several),

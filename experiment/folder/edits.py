@@ -1,5 +1,6 @@
 """How a study's files differ from what was last served, and what that means for its data."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -50,7 +51,7 @@ def compare(connection: sa.Connection, study: Study, source: str) -> Edited:
         )
     names, changes = served_names(connection), list[str]()
     bank_digest = digest(sha256(study.folder / ITEMS) + settings[OUTPUTS])
-    if served and bank_digest != read_state(connection, "bank_digest"):
+    if bank_digest != read_state(connection, "bank_digest"):
         listed = [*study.outputs, *outputs_in(i for i in study.items if i.role == "critical")]
         if any(bool(item.systems) != bool(listed) for item in _shown(connection, INCLUDED)):
             raise UserError(
@@ -65,7 +66,7 @@ def compare(connection: sa.Connection, study: Study, source: str) -> Edited:
     changes += [f"arm {old} was renamed {new}" for old, new in renamed.items()]
     if served:
         changes += _arm_changes(served, settings, renamed)
-        changes += [f"{name} changed" for name in _differences(served, settings)]
+        changes += [_in_words(*difference) for difference in _differences(served, settings)]
         changes += item_changes(connection, items)
     return Edited(study, names, renamed, changes, settings, bank_digest)
 
@@ -138,21 +139,28 @@ def _arm_changes(
     for name, arm in _arms(settings).items():
         if (old := before.pop(name, None)) is None:
             yield f"arm {name} is new"
-        elif edited := list(_differences(old, arm)):
+        elif edited := [name for name, *_ in _differences(old, arm)]:
             yield f"arm {name} changed in {', '.join(edited)}"
     yield from (f"arm {name} was removed" for name in before)
 
 
-def _differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
-    """Name the settings that differ, arms aside. One that an earlier release lacked has not."""
-    for name, value in new.items():
-        if isinstance(value, dict):
-            yield from (f"{name}.{inner}" for inner in _differences(old.get(name, {}), value))
-        elif name.partition(" ")[0] != "arm" and not _is_same(old.get(name, value), value):
-            yield name
+def _differences(old: Any, new: Any, name: str = "") -> Iterator[tuple[str, Any, Any]]:
+    """Yield each setting that differs, arms aside. One that an earlier release lacked does not."""
+    if isinstance(new, dict):
+        for key in (key for key in new if key in old and key.partition(" ")[0] != "arm"):
+            yield from _differences(old[key], new[key], f"{name}.{key}".lstrip("."))
+    elif name in ("criterion", "questionnaire"):
+        before, now = ({each["name"]: each for each in tables} for tables in (old, new))
+        if [*before] != [*now]:
+            yield name, [*before], [*now]
+        yield from _differences(before, now, name)
+    elif old != new:
+        yield name, old, new
 
 
-def _is_same(old: Any, new: Any) -> bool:
-    if isinstance(new, list) and len(old) == len(new):
-        return all(map(_is_same, old, new))
-    return not any(_differences(old, new)) if isinstance(new, dict) else bool(old == new)
+def _in_words(name: str, old: Any, new: Any) -> str:
+    """Quote both values, unless they are whole files or would give a code away."""
+    if name.endswith((".md", ".csv")) or name.startswith(("codes.", "link.")):
+        return f"{name} changed"
+    old, new = (json.dumps(value, ensure_ascii=False) for value in (old, new))
+    return f"{name} changed from {old} to {new}"

@@ -13,15 +13,13 @@ from delvelab.errors import UserError
 from delvelab.experiment.folder.edits import compare, count_participants, served_settings
 from delvelab.experiment.folder.load import Study, settings_of
 from delvelab.experiment.storage.bank import digest, store_bank
-from delvelab.experiment.storage.counters import read_counts
 from delvelab.experiment.storage.database import MOVED_NOTE, Database
 from delvelab.experiment.storage.engine import FILE_NAME, location_of
 from delvelab.experiment.storage.formats import in_current_format, upgrade
 from delvelab.experiment.storage.history import add_entry
-from delvelab.experiment.storage.people import recount
+from delvelab.experiment.storage.people import next_id, recount
 from delvelab.experiment.storage.schema import edits as edits_table, people
 from delvelab.experiment.storage.state import read_state, write_state
-from delvelab.study.assignment.counters import ARMS
 from delvelab.study.settings import StudySettings
 
 
@@ -85,11 +83,11 @@ def install(study: Study, database: Database, clock: Callable[[], float] = time.
                 connection, edits_table, at=clock(), participants=participants, changes=changes
             )
         stored = store_bank(connection, edited.study.items)
-        head_starts = _follow_arms(connection, study, edited.renamed_arms)
+        _follow_arms(connection, study, edited.renamed_arms)
         keys = sorted((id_, item.correct) for id_, item in stored.items() if item.correct)
-        scoring = digest(repr([rules, keys, head_starts]))
+        scoring = digest(repr([rules, keys, read_state(connection, "arms_level_after")]))
         if edited.renamed_arms or read_state(connection, "scoring_digest") != scoring:
-            write_state(connection, scoring_digest=scoring, arm_head_starts=head_starts)
+            write_state(connection, scoring_digest=scoring)
             recount(connection, rules)
         write_state(
             connection,
@@ -166,30 +164,14 @@ def _identity(stored: Database) -> tuple[str | None, bool]:
         return read_state(connection, "secret"), count_participants(connection) > 0
 
 
-def _follow_arms(
-    connection: sa.Connection, study: Study, renamed: dict[str, str]
-) -> dict[str, int]:
-    """Give people their arms' new names, and return each arm's head start.
+def _follow_arms(connection: sa.Connection, study: Study, renamed: dict[str, str]) -> None:
+    """Give people their arms' new names, and let an arm that is new start level with the others.
 
-    An arm that is added later starts level with the others. Otherwise it would get everyone until
-    it had caught up, and differ from them in when its people came.
+    Otherwise it would get everyone until it had caught up, and differ in when its people came.
     """
     if renamed:
-        connection.execute(
-            people.update().values(arm=sa.case(renamed, value=people.c.arm, else_=people.c.arm))
-        )
-
-    def by_new_name(counts: dict[str, int]) -> dict[str, int]:
-        kept = {arm: count for arm, count in counts.items() if arm not in renamed}
-        return kept | {new: counts.get(old, 0) for old, new in renamed.items()}
-
-    head_starts = by_new_name(read_state(connection, "arm_head_starts"))
-    sizes = by_new_name(read_counts(connection, ARMS))
-    served = [
-        renamed.get(a["name"], a["name"]) for a in read_state(connection, "settings").get("arm", [])
-    ]
-    names = [arm.name for arm in study.settings.arm]
-    level = min((sizes.get(name, 0) for name in names if name in served), default=0)
-    for name in sorted({*names} - {*served}):
-        head_starts[name] = head_starts.get(name, 0) + level - sizes.get(name, 0)
-    return dict(sorted(head_starts.items()))
+        new_name = sa.case(renamed, value=people.c.arm, else_=people.c.arm)
+        connection.execute(people.update().values(arm=new_name))
+    served = [arm["name"] for arm in read_state(connection, "settings").get("arm", [])]
+    if {arm.name for arm in study.settings.arm} - {renamed.get(name, name) for name in served}:
+        write_state(connection, arms_level_after=next_id(connection) - 1)

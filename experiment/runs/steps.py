@@ -35,7 +35,7 @@ from delvelab.study.settings import StudySettings
 from delvelab.study.timing import SteadyClock, reading_time
 from delvelab.study.trials import Trial, responses_in
 
-Reason = Literal["closed", "paused", "already_taken", "wrong_device", "bad_link"]
+Reason = Literal["closed", "paused", "already_taken", "took_part", "wrong_device", "bad_link"]
 
 # How long a place is kept for someone who has arrived and not yet consented. Anyone can make up
 # an id, so arriving must not be enough to keep a study full.
@@ -134,7 +134,7 @@ def enter(live: LiveStudy, visitor: Visitor) -> str:
             return token
         if not visitor.is_preview:
             if visitor.external_id and was_erased(connection, visitor.external_id):
-                raise TurnedAway("closed")
+                raise TurnedAway("took_part")
             _release_idle(live, connection)
             _check_entry(connection)
             _claim_place(live, connection)

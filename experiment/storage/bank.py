@@ -2,11 +2,12 @@
 
 - New texts, or a new role, condition, set or system, make a new item, named ITEM~2 and so on.
 - A changed extra column makes a new version of the same item. Each rating keeps the value it had.
-- A corrected answer key, a renamed condition and an added column hold for earlier ratings too.
+- A corrected answer key, a renamed condition or set and an added column hold for earlier ratings
+too.
 """
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -20,6 +21,7 @@ from delvelab.words.names import plain_name
 Row = dict[str, Any]
 
 _NAMING = ("item", "kind", "item_set", "systems")
+_RENAMABLE = ("condition", "item_set")
 _IDENTITY = ("kind", "role", "condition", "item_set", "systems", "digests")
 # Below both databases' limits on the parameters of one statement.
 _KEYS_AT_ONCE = 5_000
@@ -56,8 +58,13 @@ def item_changes(connection: sa.Connection, bank: Sequence[Item]) -> list[str]:
     """Say how these items differ from those last served."""
     ids = {row["source_name"]: row["id"] for row in _rows(connection, items.c.current)}
     stored = items_by_id(connection, ids.values())
-    served = {name: stored[id_] for name, id_ in ids.items()}
-    changes = []
+    served, changes = {name: stored[id_] for name, id_ in ids.items()}, []
+    for column in _RENAMABLE:
+        for old_name, new_name in _renamed(connection, bank, column).items():
+            changes.append(f"{column} {old_name} was renamed {new_name}")
+            for name, each in served.items():
+                if getattr(each, column) == old_name:
+                    served[name] = replace(each, **{column: new_name})  # type: ignore[arg-type]
     for item in bank:
         if (old := served.pop(item.item, None)) is None:
             changes.append(f"item {item.item} is new")
@@ -68,8 +75,9 @@ def item_changes(connection: sa.Connection, bank: Sequence[Item]) -> list[str]:
 
 def store_bank(connection: sa.Connection, bank: Sequence[Item]) -> dict[int, Item]:
     """Store the items of items.csv as the current ones. Returns what `store_items` does."""
-    for old, new in _renamed_conditions(connection, bank).items():
-        connection.execute(items.update().where(items.c.condition == old).values(condition=new))
+    for column in _RENAMABLE:
+        for old, new in _renamed(connection, bank, column).items():
+            connection.execute(items.update().where(items.c[column] == old).values({column: new}))
     stored = store_items(connection, bank)
     connection.execute(items.update().where(items.c.current).values(current=False))
     if stored:
@@ -121,19 +129,27 @@ def _correct(connection: sa.Connection, old: Row, item: Item) -> None:
         connection.execute(_UPDATE, values | {"version": old["id"]})
 
 
-def _renamed_conditions(connection: sa.Connection, bank: Sequence[Item]) -> dict[str, str]:
-    """Find the conditions that are gone and were only respelt, or all given one new name."""
-    before = {row["source_name"]: row["condition"] for row in _rows(connection, items.c.current)}
-    moves = {(before[item.item], item.condition) for item in bank if item.item in before}
-    used_now = {item.condition for item in bank}
-    spellings = {plain_name(condition): condition for condition in used_now}
-    ever = set(connection.scalars(sa.select(items.c.condition).distinct())) - used_now
-    respelt = {old: spellings[plain_name(old)] for old in ever if plain_name(old) in spellings}
-    return {
+def _renamed(connection: sa.Connection, bank: Sequence[Item], column: str) -> dict[str, str]:
+    """Find the conditions or sets that are gone, and whose items alone all have one new name."""
+    before = {row["source_name"]: row[column] for row in _rows(connection, items.c.current)}
+    now = {item.item: getattr(item, column) for item in bank}
+    moves = {(before[name], new) for name, new in now.items() if name in before}
+    olds, news, used = (
+        Counter(old for old, _ in moves),
+        Counter(n for _, n in moves),
+        {*now.values()},
+    )
+    renamed = {
         old: new
-        for old, new in moves
-        if old not in used_now and sum(old == a or new == b for a, b in moves) == 1
-    } | respelt
+        for old, new in sorted(moves)
+        if old and new and old not in used and olds[old] == news[new] == 1
+    }
+    if column == "condition":
+        # The analysis would refuse two spellings of one, even if the older is no longer listed.
+        spellings = {plain_name(name): name for name in used}
+        ever = set(connection.scalars(sa.select(items.c.condition).distinct())) - used
+        renamed |= {old: spellings[plain_name(old)] for old in ever if plain_name(old) in spellings}
+    return renamed
 
 
 def _unused_name(name: str, earlier: list[Row], taken: set[str]) -> str:

@@ -164,8 +164,6 @@ def was_erased(connection: sa.Connection, external_id: str) -> bool:
 def recount(connection: sa.Connection, rules: Exclusions) -> None:
     """Score everyone anew by the stored answer keys and these rules, and rebuild the counters."""
     connection.execute(counters_table.delete())
-    head_starts = read_state(connection, "arm_head_starts")
-    add_counts(connection, {arm_counter(arm): count for arm, count in head_starts.items()})
     keys = dict(connection.execute(sa.select(items.c.id, items.c.correct)).all())
     found, seen, ended = find_people(connection), Shifts(), []
     for person, own in zip(found, runs_of(connection, found).values(), strict=True):
@@ -179,6 +177,9 @@ def recount(connection: sa.Connection, rules: Exclusions) -> None:
     _update_runs(connection, ended)
     _shift(connection, seen)
     save_people(connection, found, rules)
+    last = read_state(connection, "arms_level_after")
+    early = Counter(arm_counter(p.arm) for p in found if p.id <= last and p.in_arm_balance)
+    add_counts(connection, {counter: -count for counter, count in early.items()})
 
 
 def _derive(connection: sa.Connection, changed: Iterable[Person], rules: Exclusions) -> None:

@@ -36,8 +36,8 @@ state = Table(
     # Hashes of what the names and the counters were last worked out from.
     Column("bank_digest", Text),
     Column("scoring_digest", Text),
-    # For each arm that was added later, the count of people at which it began.
-    Column("arm_head_starts", JSON, nullable=False),
+    # The id of the last person who came before an arm was added. Arms are level after them.
+    Column("arms_level_after", Integer, nullable=False),
     # For each system, how much it is to be shown, and for how many people that was worked out.
     Column("weights", JSON, nullable=False),
     Column("weighed_people", Integer, nullable=False),

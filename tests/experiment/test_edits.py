@@ -259,7 +259,7 @@ def test_a_renamed_arm_keeps_its_people_and_a_new_one_starts_level(open_site):
         site.participant(number).take_study(20)
     arms[1]["name"] = "told"
     open_site(arm=[*arms, {"name": "paid", "instructions": "A bonus"}])
-    site = open_site(exclusions={"min_trials": 9})
+    site = open_site(exclusions={"min_trials": 21}, trials={"critical": 6})
     for number in range(6, 12):
         site.participant(number).take_study(20)
     sizes = site.export().participants.arm.value_counts().to_dict()
@@ -293,3 +293,34 @@ def test_a_study_made_from_an_exports_items_rates_them_evenly(systems, open_site
     ratings = site.export().ratings
     counts = ratings.item[ratings.role == "critical"].value_counts()
     assert len(counts) == 18 and counts.max() - counts.min() <= 1
+
+
+def test_rewording_keeps_prompts_and_systems_and_the_edit_quotes_a_question(systems, open_site):
+    def reword(table):
+        table = table.assign(prompt="Say: " + table.prompt, text=table.text.str.replace(" ", "  "))
+        return table[table.system != "c"]
+
+    edit_outputs(systems.folder, reword)
+    site = open_site(systems.folder, wording={"question": "Which is worse?"})
+    site.participant(9).take_study(20)
+    ratings = (export := site.export()).ratings
+    assert not (ratings.item_set + ratings.system_a + ratings.system_b).str.contains("~").any()
+    assert export.details["edits"][0]["changes"] == [
+        "system c is no longer shown",
+        'wording.question changed from "Which response is better?" to "Which is worse?"',
+        "outputs.csv changed",
+    ]
+
+
+def test_a_renamed_item_set_is_one_edit_and_one_set(study, open_site):
+    def name_set(name):
+        def change(table):
+            table["item_set"] = [name if item in ("c01", "c07") else "" for item in table.index]
+
+        edit_items(study, change)
+        return open_site()
+
+    name_set("old").participant(1).take_study(20)
+    export = name_set("new").export()
+    assert set(export.items.item_set) == {"", "new"}
+    assert export.details["edits"][0]["changes"] == ["item_set old was renamed new"]

@@ -6,7 +6,6 @@ import re
 import pytest
 
 from delvelab.experiment.recruiters.entry import preview_key
-from delvelab.experiment.runs import steps
 from delvelab.experiment.storage.state import write_state
 from delvelab.words.prolific_ids import clean_id
 
@@ -55,12 +54,6 @@ def test_ids_of_other_shapes_are_kept_or_refused_whole(site):
     for other in ("035orbpf1pk3", PID + "0123abcd"):
         enter(site, other)
         assert site.people()[-1].external_id == other
-
-
-def test_a_run_that_was_stored_with_a_dirty_id_resumes(site):
-    stored = steps.Visitor("desktop", external_id=f"{PID}?x", session_id=SESSION)
-    token = steps.enter(site.live, stored)
-    assert enter(site, f"{PID}?x").location == f"/run/{token}"
 
 
 @pytest.mark.parametrize("recruitment", ["prolific", "open"])

@@ -117,6 +117,10 @@ class Wording(Section):
         "go on; the study can be taken only once.",
         "Shown when a participant comes back with another submission.",
     )
+    took_part: Words = _text(
+        "You have already taken part in this study, and it can be taken only once.",
+        "Shown to someone who comes back after their data was erased.",
+    )
     bad_link: Words = _text(
         "This link is incomplete or no longer valid. Please open the study again from where you "
         "found it, or tell the researcher.",
@@ -131,6 +135,7 @@ class Wording(Section):
         plainer = {
             "see_both": "",
             "devices": "",
+            "took_part": self.closed,
             "may_close": "",
             "reconsider": "←",
             "return_submission": "",

@@ -117,7 +117,7 @@ def _unfinished(
     if s.status == "PROCESSING":
         return "being processed by Prolific", "wait"
     if s.status not in ("AWAITING REVIEW", "APPROVED"):
-        return f"{s.status.lower()}, unfinished", "none"
+        return f"{s.status.lower()}, {'unfinished' if run else 'with no data'}", "none"
     data = "part of the data" if run and run.answered else "no data"
     if s.status == "APPROVED":
         return f"paid, with {data}", "none"

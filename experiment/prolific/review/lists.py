@@ -93,6 +93,9 @@ def _follow(
     """Bring a person in line with their row. An older list only fills what is missing."""
     as_of = person.listed_as_of or 0
     is_newer = made_after >= as_of
+    if not is_newer and person.prolific_status == "APPROVED" != row.status:
+        # Approval is a submission's last state, so this row is from before it.
+        return
     if row.withdrawn or (is_newer and row.withdrawn is False):
         person.withdrawn = row.withdrawn
     if is_newer or row.withdrawn:

@@ -102,6 +102,7 @@ def test_only_a_list_that_is_known_to_be_newer_undoes_a_withdrawal(cli, ended, p
     path = download()
     assert import_demographics(ended, path).revoked == 2
     assert (ended / "study.sqlite").read_bytes().count(b"Female") == 6
+    withdrawing = path.read_text()
     path.write_text(old)
     assert "Still left out" in cli("prolific", "demographics", ended, "--csv", path).output
     prolific.submissions[0]["status"] = "REJECTED"
@@ -116,6 +117,9 @@ def test_only_a_list_that_is_known_to_be_newer_undoes_a_withdrawal(cli, ended, p
     said = cli("prolific", "reconcile", ended, "--csv", download()).output
     ids = export_study(ended).prolific_ids.set_index("prolific_pid")
     assert f"Back in exports: {ids.participant['sim0']}." in said
+    path.write_text(withdrawing)
+    import_demographics(ended, path)
+    assert "sim0" in exported_ids(ended)
 
 
 def test_paying_brings_nobody_back(cli, ended):
