@@ -14,7 +14,7 @@ from delvelab.analysis import sections
 from delvelab.analysis.mixed.formula.terms import read_formula
 from delvelab.analysis.ratings.columns import FOUND, SYSTEMS, TEXTS
 from delvelab.analysis.ratings.exclusions import NO_RULES, screen
-from delvelab.analysis.ratings.layouts import Layout, Names, find_column, listed_columns
+from delvelab.analysis.ratings.layouts import Layout
 from delvelab.analysis.ratings.pooling import Raters
 from delvelab.analysis.ratings.reading import Paths, Reading, read, several
 from delvelab.analysis.ratings.sources import Origin, Reader, read_participants
@@ -25,6 +25,7 @@ from delvelab.cli.console import progress
 from delvelab.errors import UserError
 from delvelab.study.roles import MODEL, RUN_KINDS
 from delvelab.study.settings import Exclusions, StudySettings
+from delvelab.tables.columns import Names, find_column, listed_columns
 
 MAX_JUDGES = 20
 

@@ -6,21 +6,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from delvelab.cli.console import done, print_notes, quoted
-from delvelab.cli.options import EXISTING, EXISTING_FILE, FOLDER, LEVEL
+from delvelab.cli.options import EXISTING, EXISTING_FILE, FOLDER, LEVEL, column, name_pairs
 from delvelab.errors import UserError
 
 if TYPE_CHECKING:
     from delvelab.analysis.results import Results
-
-
-def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, list[str]]:
-    parts = [each.partition("=") for each in given]
-    if not all(equals for _, equals, _ in parts):
-        raise click.BadParameter("write our name, then =, then yours.")
-    names: dict[str, list[str]] = {}
-    for ours, _equals, theirs in parts:
-        names.setdefault(ours.strip().lower(), []).append(theirs.strip())
-    return names
 
 
 @click.command()
@@ -60,21 +50,13 @@ def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dic
     help='What text a is, such as "with focal words".  [default: study.toml\'s]',
 )
 @click.option("--text-b", default="", help="What text b is.")
-@click.option(
-    "--column",
-    "columns",
-    metavar="OURS=THEIRS",
-    multiple=True,
-    callback=_pairs,
-    help="Which of the file's columns is one of ours, such as participant=worker. "
-    "With nothing after =, the file has none.",
-)
+@column("participant=worker")
 @click.option(
     "--value",
     "values",
     metavar="a|b|tie|left|right|skip=THEIRS",
     multiple=True,
-    callback=_pairs,
+    callback=name_pairs,
     help="The file's word for a text, a tie, a side of the screen, or an answer to leave out.",
 )
 @click.option(

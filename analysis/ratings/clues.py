@@ -20,10 +20,11 @@ from delvelab.analysis.ratings.cells import (
     varies,
 )
 from delvelab.analysis.ratings.columns import SYSTEMS
-from delvelab.analysis.ratings.layouts import Mapped, find_column
+from delvelab.analysis.ratings.layouts import Mapped
 from delvelab.analysis.ratings.winners import answer_words
 from delvelab.stats.arrays import Codes
 from delvelab.study.roles import MODEL, RUN_KINDS
+from delvelab.tables.columns import find_column
 
 # Clusters of this mean size, over the ratings, could widen an interval by 5% at the very most.
 MIN_CLUSTER_SIZE = 1.1

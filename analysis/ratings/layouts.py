@@ -1,6 +1,6 @@
 """What a user says that a file means, and the layout of LMArena's files, which needs no telling."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,9 +11,15 @@ from delvelab.analysis.ratings.columns import COLUMNS, JUDGED
 from delvelab.analysis.ratings.conversations import CONVERSATIONS, RESPONSES
 from delvelab.errors import UserError
 from delvelab.study.roles import OUTCOMES
-from delvelab.tables.header import column_key
+from delvelab.tables.columns import (
+    Names,
+    check_ours,
+    find_column,
+    missing_column,
+    name_lists,
+    with_paths,
+)
 
-Names = Mapping[str, str | Sequence[str]]
 SIDES = ("left", "right")
 SKIP = "skip"
 MEANINGS = (*OUTCOMES, *SIDES, SKIP)
@@ -54,11 +60,7 @@ class Layout:
     described: Collection[str] = ()
 
     def __post_init__(self) -> None:
-        if unknown := [name for name in self.columns if name not in COLUMNS]:
-            raise UserError(
-                f"--column takes OURS=THEIRS, and {unknown[0]} is not one of ours: "
-                f"{', '.join(COLUMNS)}."
-            )
+        check_ours(self.columns, COLUMNS)
         if unknown := [name for name in self.values if name not in MEANINGS]:
             raise UserError(
                 f"--value takes one of {', '.join(MEANINGS)}, then = and your word, "
@@ -67,7 +69,7 @@ class Layout:
 
     @cached_property
     def names(self) -> dict[str, list[str]]:
-        return {ours: _listed(theirs) for ours, theirs in self.columns.items()}
+        return name_lists(self.columns)
 
     @property
     def header(self) -> list[str]:
@@ -81,8 +83,8 @@ class Layout:
     def stated(self) -> dict[str, str]:
         """Our word for each of the user's, which is in lower case."""
         stated: dict[str, str] = {}
-        for ours, theirs in self.values.items():
-            for word in _listed(theirs):
+        for ours, theirs in name_lists(self.values).items():
+            for word in theirs:
                 if stated.setdefault(word.strip().lower(), ours) != ours:
                     raise UserError(f"--value gives {word!r} two meanings.")
         return stated
@@ -117,10 +119,11 @@ def mapped(table: pd.DataFrame, source: str, layout: Layout, *, strict: bool = T
     layout serve files of which some are already in our columns.
     """
     table = table.rename(columns=str)
-    columns = list(table.columns)
     if not table.columns.is_unique:
         twice = table.columns[table.columns.duplicated()][0]
         raise UserError(f"{source}: two columns are named {twice}.")
+    table = with_paths(table, [name for names in layout.names.values() for name in names])
+    columns = list(table.columns)
     theirs = {ours: name for ours in COLUMNS if (name := find_column(columns, [ours]))}
     is_arena = all(find_column(columns, ARENA_COLUMNS[side]) for side in ("system_a", "system_b"))
     given = {}
@@ -130,7 +133,7 @@ def mapped(table: pd.DataFrame, source: str, layout: Layout, *, strict: bool = T
         elif not name and "" in names:
             theirs.pop(ours, None)
         elif not name and strict:
-            raise UserError(f"{source}: no column named {names[0]}. {listed_columns(columns)}")
+            raise missing_column(table, source, names[0])
     # A prompt may name its item set and still be the prompt, and a condition may give the role.
     moved = {name for ours, name in given.items() if ours not in ("item_set", "role")}
     moved |= {given[ours] for ours in ("item_set", "role") if ours in given} - {
@@ -151,18 +154,3 @@ def mapped(table: pd.DataFrame, source: str, layout: Layout, *, strict: bool = T
     known = (*JUDGED, *(ARENA_OTHERS if is_arena else ()))
     spare = [name for name in own if name not in known]
     return Mapped(renamed, source, layout, theirs, spare, columns)
-
-
-def find_column(columns: Collection[str], names: Sequence[str]) -> str | None:
-    """Return the first of `names` that is among the columns, in any letter case, as spelt there."""
-    spelling = {column_key(column): column for column in columns}
-    found = (name if name in columns else spelling.get(column_key(name)) for name in names if name)
-    return next(filter(None, found), None)
-
-
-def listed_columns(columns: Sequence[str]) -> str:
-    return f"Its columns: {', '.join(name[:80] for name in columns) or 'none'}."
-
-
-def _listed(given: str | Sequence[str]) -> list[str]:
-    return list(map(str, given)) if isinstance(given, list | tuple) else [str(given)]

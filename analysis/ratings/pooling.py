@@ -11,7 +11,6 @@ import pandas as pd
 
 from delvelab.analysis.ratings.cells import codes_of, combined, varies
 from delvelab.analysis.ratings.columns import FOUND, POOLED
-from delvelab.analysis.ratings.layouts import listed_columns
 from delvelab.analysis.ratings.sources import Source
 from delvelab.analysis.ratings.tidy import as_ratings
 from delvelab.analysis.ratings.typed import Ratings
@@ -20,6 +19,7 @@ from delvelab.display.numbers import listed
 from delvelab.errors import UserError
 from delvelab.study.roles import MODEL
 from delvelab.tables import read_table
+from delvelab.tables.columns import listed_columns
 
 # So many identical answers in two files are no coincidence.
 MIN_COMMON = 20

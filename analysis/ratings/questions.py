@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import NoReturn
 
-from delvelab.analysis.ratings.layouts import Mapped, listed_columns
+from delvelab.analysis.ratings.layouts import Mapped
 from delvelab.cli.console import quoted
 from delvelab.errors import UserError
+from delvelab.tables.columns import listed_columns
 
 # What messages call a DataFrame.
 IN_MEMORY = "The ratings"

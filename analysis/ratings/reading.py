@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from delvelab.analysis.ratings.columns import SYSTEMS
-from delvelab.analysis.ratings.layouts import Layout, Names, find_column
+from delvelab.analysis.ratings.layouts import Layout
 from delvelab.analysis.ratings.pooling import Raters, pool
 from delvelab.analysis.ratings.sources import Origin, Reader, Source
 from delvelab.analysis.ratings.texts import TextFiles
@@ -18,6 +18,7 @@ from delvelab.display.numbers import counted, listed
 from delvelab.errors import UserError
 from delvelab.study.outputs import missing_outputs
 from delvelab.study.settings import StudySettings
+from delvelab.tables.columns import Names, find_column
 
 Paths = Path | str | Sequence[Path | str]
 

@@ -1,7 +1,8 @@
 """Parameter types and options that many commands share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -21,6 +22,30 @@ seed = click.option(
 level = click.option(
     "--level", type=LEVEL, default=0.95, show_default=True, help="Level of the intervals."
 )
+
+
+def name_pairs(_: click.Context, __: click.Parameter, given: Iterable[str]) -> dict[str, list[str]]:
+    """Parse a repeated option of the form OURS=THEIRS."""
+    parts = [each.partition("=") for each in given]
+    if not all(equals for _, equals, _ in parts):
+        raise click.BadParameter("write our name, then =, then yours.")
+    names: dict[str, list[str]] = {}
+    for ours, _equals, theirs in parts:
+        names.setdefault(ours.strip().lower(), []).append(theirs.strip())
+    return names
+
+
+def column(example: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Return the option `--column`, whose value `columns` is for `tables.columns.map_columns`."""
+    return click.option(
+        "--column",
+        "columns",
+        metavar="OURS=THEIRS",
+        multiple=True,
+        callback=name_pairs,
+        help=f"Which of the file's columns is one of ours, such as {example}. In nested records, "
+        "THEIRS may be a JMESPath. With nothing after =, the file has none.",
+    )
 
 
 def named_paths(arguments: Iterable[str]) -> dict[str, Path]:

@@ -1,9 +1,11 @@
-"""Numbers and truth values from a table's text cells."""
+"""Numbers and truth values from a table's text cells, and cells from typed values."""
 
+import datetime
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
+import orjson
 import pandas as pd
 
 from delvelab.errors import UserError, refuse
@@ -106,3 +108,21 @@ def _floats(table: pd.DataFrame, column: str, meanings: Meanings) -> "pd.Series[
         str(source), [f"row {r}: {column} {c!r} is not a number" for r, c in typed[~valid].items()]
     )
     return cells.astype("float64[pyarrow]").astype(float)
+
+
+def as_text(values: Iterable[object]) -> list[str]:
+    """Return typed values as cells. Nested values become JSON."""
+    return [value if isinstance(value, str) else _cell_text(value) for value in values]
+
+
+def _cell_text(value: object) -> str:
+    match value:
+        case None:
+            return ""
+        case float() if value.is_integer():
+            return str(int(value))
+        case list() | dict():
+            return orjson.dumps(value, default=str).decode()
+        case datetime.date():
+            return value.isoformat()
+    return str(value)

@@ -1,7 +1,6 @@
 """Read the formats whose cells have types (spreadsheets, JSON and Parquet) as tables of text."""
 
-import datetime
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from delvelab.errors import UserError, refuse
+from delvelab.tables.cells import as_text
 from delvelab.tables.header import column_key, find_header, table_of_rows
 from delvelab.tables.limits import MAX_SHEET_BYTES, MAX_SHEET_CELLS, check_width
 
@@ -42,7 +42,7 @@ def workbook_rows(path: Path) -> dict[str, list[list[str]]]:
             "Look for a stray value far from the table."
         )
     return {
-        sheet.name: [_as_text(row) for row in sheet.to_python(skip_empty_area=False)]
+        sheet.name: [as_text(row) for row in sheet.to_python(skip_empty_area=False)]
         for sheet in sheets
     }
 
@@ -70,7 +70,7 @@ def read_json(
     layouts = dict.fromkeys(map(tuple, records.values()))
     names = _chosen(dict.fromkeys(name for layout in layouts for name in layout), only)
     check_width(len(names), path)
-    columns = {name: _as_text([r.get(name) for r in records.values()]) for name in names}
+    columns = {name: as_text([r.get(name) for r in records.values()]) for name in names}
     return pd.DataFrame(columns, list(records), dtype="str")
 
 
@@ -99,22 +99,5 @@ def _chosen(names: Collection[str], only: Collection[str] | None) -> list[str]:
 
 def _arrow_as_text(column: pa.Array) -> Any:
     if pa.types.is_nested(column.type):
-        return _as_text(column.to_pylist())
+        return as_text(column.to_pylist())
     return column.cast(pa.large_string()).fill_null("").to_pandas().array
-
-
-def _as_text(values: Iterable[object]) -> list[str]:
-    return [value if isinstance(value, str) else _cell_text(value) for value in values]
-
-
-def _cell_text(value: object) -> str:
-    match value:
-        case None:
-            return ""
-        case float() if value.is_integer():
-            return str(int(value))
-        case list() | dict():
-            return orjson.dumps(value, default=str).decode()
-        case datetime.date():
-            return value.isoformat()
-    return str(value)

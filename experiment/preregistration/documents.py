@@ -9,7 +9,6 @@ from typing import Literal
 
 from delvelab import __version__
 from delvelab.analysis.power.design import Design
-from delvelab.analysis.ratings.layouts import find_column
 from delvelab.display.numbers import counted, listed
 from delvelab.display.pages import render
 from delvelab.errors import UserError
@@ -29,6 +28,7 @@ from delvelab.study.preregistration import (
     planned_settings,
 )
 from delvelab.study.scale import Scale
+from delvelab.tables.columns import find_column
 from delvelab.wordlists import words_for
 
 MARK = "TO COMPLETE"
