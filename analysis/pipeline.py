@@ -45,6 +45,8 @@ def analyze(
     text_b: str = "",
     columns: Names | None = None,
     values: Names | None = None,
+    where: Names | None = None,
+    wide: str | None = None,
     texts: Paths = (),
     raters: Raters | None = None,
     ids: Paths = (),
@@ -60,8 +62,10 @@ def analyze(
     `speed_factor`, `min_trials` and `max_fast` then override them. `formula` replaces the main
     model. `item_level` is the level of each item's interval. `text_a` and `text_b` say in the
     report what the two texts are. `columns` maps our column names to the file's, and `values` maps
-    a, b, tie, left, right and skip to its words for them. `texts` names the files that hold the
-    rated texts. `raters` and `ids` say who is who in pooled files, as `--raters` and `--ids` do.
+    a, b, tie, left, right and skip to its words for them. `where` keeps the rows in which each
+    column or path has the given value, and `wide` is a pattern for a survey's columns that are each
+    an item. `texts` names the files that hold the rated texts. `raters` and `ids` say who is who in
+    pooled files, as `--raters` and `--ids` do.
     `controls` are "length", "markdown" or columns, `words` is a word list or "focal", `judges` are
     models' ratings of the same pairs, and `by` are columns to break the result down by. A model
     that fails is named in `Results.failures`; a mistake in the input raises `UserError`.
@@ -73,10 +77,10 @@ def analyze(
         [n for term in parsed.fixed for node in term for n in node.columns] if parsed else []
     )
     held, groups = tuple(dict.fromkeys(several(controls))), several(by)
-    layout = Layout(columns or {}, values or {}, held, [*predictors, *groups])
+    layout = Layout(columns or {}, values or {}, held, [*predictors, *groups], where or {}, wide)
     reading = read(source, Reader(layout, settings=settings), texts=texts, raters=raters, ids=ids)
     # A judge's clusters are those of the people's ratings that it is matched with.
-    judge_reader = Reader(layout, strict=False, asks_ids=False)
+    judge_reader = Reader(replace(layout, where={}, wide=None), strict=False, asks_ids=False)
     judged = [read(judge, judge_reader, texts=reading.texts) for judge in several(judges)]
     settings = settings or reading.settings
     people = _people(reading, participants)

@@ -13,6 +13,18 @@ if TYPE_CHECKING:
     from delvelab.analysis.results import Results
 
 
+def _conditions(
+    _: click.Context, __: click.Parameter, given: tuple[str, ...]
+) -> dict[str, list[str]]:
+    """Split at the last =, since a path may hold others."""
+    wanted: dict[str, list[str]] = {}
+    for name, _equals, value in (each.rpartition("=") for each in given):
+        if not name.strip() or name.endswith(tuple("!<>=")):
+            raise click.BadParameter("write a column or path, then =, then the value to keep.")
+        wanted.setdefault(name.strip(), []).append(value.strip())
+    return wanted
+
+
 @click.command()
 @click.argument("sources", metavar="EXPORT|RATINGS...", type=EXISTING, nargs=-1, required=True)
 @click.option("--out", type=FOLDER, required=True, help="The folder for the report and results.")
@@ -58,6 +70,20 @@ if TYPE_CHECKING:
     multiple=True,
     callback=name_pairs,
     help="The file's word for a text, a tie, a side of the screen, or an answer to leave out.",
+)
+@click.option(
+    "--where",
+    metavar="COLUMN=VALUE",
+    multiple=True,
+    callback=_conditions,
+    help="Read only the rows with this value in a column, or at a JMESPath such as "
+    "dedup_tag.sampled.",
+)
+@click.option(
+    "--wide",
+    metavar="PATTERN",
+    help="A survey's export, with a row for each person: each column that matches, such as "
+    "'Q*', is an item.",
 )
 @click.option(
     "--texts",

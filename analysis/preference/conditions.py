@@ -17,7 +17,6 @@ from delvelab.analysis.preference.shares import (
     fit_cells,
     observed_shares,
 )
-from delvelab.analysis.ratings.layouts import Names
 from delvelab.analysis.ratings.reading import for_estimate, several
 from delvelab.analysis.ratings.sources import Origin
 from delvelab.analysis.ratings.typed import Ratings
@@ -25,6 +24,7 @@ from delvelab.display.numbers import listed
 from delvelab.errors import UserError
 from delvelab.stats.corrections import holm
 from delvelab.study.roles import DISTRACTOR
+from delvelab.tables.columns import Names
 
 Baseline = Literal["distractors", "chance"]
 MAX_COMPARED = 12

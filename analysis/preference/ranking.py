@@ -13,12 +13,12 @@ from delvelab.analysis.estimate import ALPHA
 from delvelab.analysis.preference.clustered import fit_ratings
 from delvelab.analysis.preference.controls import control_features, control_slopes
 from delvelab.analysis.preference.matrix import ModelMatrix
-from delvelab.analysis.ratings.layouts import Names
 from delvelab.analysis.ratings.reading import for_estimate, several
 from delvelab.analysis.ratings.sources import Origin
 from delvelab.analysis.ratings.typed import Ratings
 from delvelab.errors import UserError
 from delvelab.stats.arrays import Codes, Flags, Floats
+from delvelab.tables.columns import Names
 
 MAX_SYSTEMS = 1_000
 ELO_CENTRE, ELO_PER_LOG_ODDS = 1000, 400 / math.log(10)

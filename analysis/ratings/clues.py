@@ -19,9 +19,9 @@ from delvelab.analysis.ratings.cells import (
     first_rows,
     varies,
 )
-from delvelab.analysis.ratings.columns import SYSTEMS
+from delvelab.analysis.ratings.columns import IDS, SYSTEMS
 from delvelab.analysis.ratings.layouts import Mapped
-from delvelab.analysis.ratings.winners import answer_words
+from delvelab.analysis.ratings.winners import KNOWN_WORDS, SIDE_WORDS, answer_words
 from delvelab.stats.arrays import Codes
 from delvelab.study.roles import MODEL, RUN_KINDS
 from delvelab.tables.columns import find_column
@@ -44,7 +44,7 @@ LIKELY_NAMES = {
     "choice": "winner preference preferred choice chosen best better vote label verdict answer "
     "response",
     "participant": "participant worker annotator rater voter evaluator respondent reviewer "
-    "labeler labeller assessor subject user judge expert session",
+    "labeler labeller assessor subject user judge expert session email pid",
     "item_set": "prompt question segment instruction query source src document doc article "
     "sentence context input hit task item",
     "tie": "tie tied draw drawn equal same",
@@ -52,15 +52,31 @@ LIKELY_NAMES = {
     "item": "item pair stimulus hit task question segment id",
 }
 
+# A name that ends in one of these is about an answer, or in the second set about what was asked.
+_OF_ANSWERS = {*LIKELY_NAMES["choice"].split(), "score", "rank", "rating", "judgment", "judgement"}
+_OF_ANSWERS |= {"reason", "comment", "confidence"}
+_OF_QUESTIONS = {"prompt", "question", "instruction", "query", "template", "text", "language"}
+
+
+def _name_words(name: str) -> list[str]:
+    return re.findall(r"[a-z]+", re.sub(_WORD_BREAK, " ", name).lower())
+
+
+def _may_be(ours: str, name: str) -> bool:
+    """Whether a name can be that of this id: judge_prompt is a prompt, and rater_vote a vote."""
+    words = _name_words(name)
+    subject = next((word for word in reversed(words) if word != "id"), "")
+    if ours not in IDS:
+        return ours != "choice" or "id" not in words
+    is_answer = subject in _OF_ANSWERS and "id" not in words
+    return not is_answer and not (ours == "participant" and subject in _OF_QUESTIONS)
+
 
 def by_name(ours: str, columns: Sequence[str]) -> str | None:
     """Return the column whose name most suggests that it is this one of ours."""
-    words = {
-        name: re.findall(r"[a-z]+", re.sub(_WORD_BREAK, " ", name).lower()) for name in columns
-    }
+    words = {name: _name_words(name) for name in columns if _may_be(ours, name)}
     for word in LIKELY_NAMES[ours].split():
-        fitting = [name for name in columns if {word, f"{word}id"} & set(words[name])]
-        fitting = [name for name in fitting if ours != "choice" or "id" not in words[name]]
+        fitting = [name for name in words if {word, f"{word}id"} & set(words[name])]
         if fitting:
             return min(fitting, key=lambda name: len(set(words[name]) - {"id"}))
     return None
@@ -76,6 +92,7 @@ class Clues:
         # Ids may also go by names that we use for something else.
         self._misnamed = [name for name in ("turn", "run") if name in self._table]
         self._described = {find_column(self.spare, [name]) for name in layout.described}
+        self._stated = layout.stated
         self._numbered: dict[str, Codes] = {}
         if {"condition", "system_a"} <= set(self._table) and self.count("condition") > FEW:
             self._misnamed.append("condition")
@@ -167,6 +184,22 @@ class Clues:
         pairs = combined(np.minimum(a, b), np.maximum(a, b))
         return bool(varies(pairs, within=self.codes(name)).any())
 
+    def prompts_of(self, name: str) -> str | None:
+        """If this is MTurk's id of a task, return an input that several tasks share as a prompt."""
+        if "hit" not in _name_words(name):
+            return None
+        sides = [self.codes(s) for s in SYSTEMS if s in self._table and self.count(s) > 1]
+        shared = [
+            other
+            for other in self.spare
+            if FEW < self.count(other) < self.count(name)
+            and not varies(self.codes(other), within=self.codes(name)).any()
+            # A column that determines a system holds its text.
+            and all(varies(side, within=self.codes(other)).any() for side in sides)
+        ]
+        inputs = [other for other in shared if other.startswith("Input.")]
+        return by_name("item_set", shared) or min(inputs, key=self.count, default=None)
+
     def tie_mark(self, is_blank: Column) -> tuple[str, str] | None:
         """Return a column and its value that most unanswered rows have, and no answered one."""
         for name in self.spare:
@@ -177,6 +210,15 @@ class Clues:
                 if not is_marked[~is_blank].any():
                     return name, str(self._table[name].iloc[is_marked.argmax()])
         return None
+
+    def fitting(self, ours: str, names: Sequence[str]) -> list[str]:
+        """Return the `clusters` that are worth proposing. Answers are no id, and prose no rater."""
+        choices = {*KNOWN_WORDS, *SIDE_WORDS, *self._stated, "model_1", "model_2"}
+        sampled = {name: self._words(name) for name in names if name in self._samples}
+        unfit = {name for name, words in sampled.items() if words <= choices}
+        if ours == "participant":
+            unfit |= {n for n, words in sampled.items() if any(len(w) > 100 for w in words)}
+        return [name for name in names if name not in unfit and _may_be(ours, name)]
 
     def clusters(self, ours: str) -> list[str]:
         """Return the columns that could be this id of ours, those with most values first."""

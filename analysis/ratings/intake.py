@@ -1,7 +1,7 @@
 """Turn a table in its own shape into our columns, or stop and propose what it might mean."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from dataclasses import replace
 from typing import NoReturn
 
@@ -13,6 +13,7 @@ from delvelab.analysis.ratings.columns import ANSWERS, RANKS, SCORES, SYSTEMS
 from delvelab.analysis.ratings.conversations import with_conversations
 from delvelab.analysis.ratings.layouts import SKIP, Mapped
 from delvelab.analysis.ratings.questions import ask, column_options, value_option
+from delvelab.analysis.ratings.surveys import as_survey, pattern_for
 from delvelab.analysis.ratings.winners import (
     KNOWN_WORDS,
     SIDE_WORDS,
@@ -21,9 +22,11 @@ from delvelab.analysis.ratings.winners import (
     read_left,
     side_named,
 )
+from delvelab.cli.console import quoted
 from delvelab.display.numbers import counted, listed
 from delvelab.errors import refuse
 from delvelab.study.roles import CHECKS, DISTRACTOR, OUTCOMES
+from delvelab.tables.columns import nested_paths
 from delvelab.words.names import near_duplicate_names
 
 MAX_ANSWER_WORDS = 9
@@ -200,9 +203,16 @@ def _open_ids(file: Mapped, clues: Clues) -> dict[str, list[str]]:
 def _likely_ids(file: Mapped) -> dict[str, str]:
     """The open ids for which some column that could be them also has a telling name."""
     likely: dict[str, str] = {}
-    for ours, found in _open_ids(file, Clues(file)).items():
-        if name := by_name(ours, [name for name in found if name not in likely.values()]):
+    clues = Clues(file)
+    for ours, found in _open_ids(file, clues).items():
+        if name := by_name(
+            ours, [n for n in clues.fitting(ours, found) if n not in likely.values()]
+        ):
             likely[ours] = name
+    pairs = likely.get("item") or likely.get("item_set")
+    is_open = file.is_open("item_set") and "prompt" not in file.table
+    if pairs and is_open and (prompts := clues.prompts_of(pairs)):
+        likely["item_set"] = prompts
     return likely
 
 
@@ -212,8 +222,10 @@ def _ask_about_ids(file: Mapped, clues: Clues) -> None:
         return
     guesses = _likely_ids(file)
     for ours in reversed(open_ids):
-        unused = [name for name in open_ids[ours] if name not in guesses.values()]
+        unused = [n for n in clues.fitting(ours, open_ids[ours]) if n not in guesses.values()]
         guesses.setdefault(ours, unused[0] if unused else "")
+    if not any(guesses.values()):
+        guesses[next(iter(open_ids))] = "COLUMN"
     names = dict.fromkeys(name for found in open_ids.values() for name in found)
     shared = listed([f"{name} ({counted(clues.count(name), 'value')})" for name in names])
     meanings = " or ".join(f"{_IDS[ours]} ({ours})" for ours in open_ids)
@@ -241,12 +253,10 @@ def _propose(
     columns: dict[str, str] = {}
     if all(map(file.is_open, SYSTEMS)) and (pair := Clues(file).systems()):
         columns = dict(zip(SYSTEMS, pair, strict=True))
-    if unknown is None and _is_wide(_as_if(file, columns)):
-        advice = (
-            " It seems to have a column for each question. Reshape it to one row for each answer, "
-            "as pandas' melt and tidyr's pivot_longer do."
-        )
-        ask(file, problem + advice, {})
+    if unknown is None:
+        ask_if_wide(_as_if(file, columns))
+    if unknown is None and len(file.table) == 1 and nested_paths(file.table):
+        problem += " The file is one record, where each answer needs a row or an object of its own."
     if unknown is None:
         columns = _likely_answers(_as_if(file, columns)) | columns
     rest = _as_if(file, columns)
@@ -272,7 +282,7 @@ def _propose(
     if unknown is None and not {"choice", "rank_a", "score_a"} & set(columns):
         options.insert(0, "--column choice=COLUMN")
 
-    likely = {w: _likely_value(w) for w in sorted(words)} if len(words) <= MAX_ANSWER_WORDS else {}
+    likely = _likely_values(words)
     if "choice" in rest.table:
         shares = answer_words(rest.table["choice"]).value_counts(normalize=True)
         likely |= {
@@ -301,6 +311,12 @@ def _likely_answers(file: Mapped) -> dict[str, str]:
     return {"choice": found[0]} if found else {}
 
 
+def _likely_values(words: set[str]) -> dict[str, str]:
+    if words - {"1.5"} == {"1", "2"}:
+        return {word: {"1": "a", "2": "b"}.get(word, "tie") for word in sorted(words)}
+    return {w: _likely_value(w) for w in sorted(words)} if len(words) <= MAX_ANSWER_WORDS else {}
+
+
 def _likely_value(word: str) -> str:
     spaced = word.replace("_", " ")
     fitting = [ours for ours, said in _LIKELY_VALUES.items() if re.search(rf"\b({said})\b", spaced)]
@@ -313,8 +329,28 @@ def _holds_choices(cells: Column) -> bool:
     return bool(words) and is_short and {*map(_likely_value, words)} <= {*OUTCOMES}
 
 
-def _is_wide(file: Mapped) -> bool:
-    """Whether several columns hold choices, as in a survey tool's export."""
-    tails = (file.table[name].tail(20) for name in file.spare)
-    words = Counter(word for cells in tails if _holds_choices(cells) for word in set(cells))
-    return max(words.values(), default=0) > 2
+def ask_if_wide(file: Mapped) -> None:
+    """Propose --wide if several columns hold a few answers, and are named alike or hold choices."""
+    if {"choice", "item", "system_a", "text_a"} & set(file.table):
+        return
+    survey = as_survey(file.table[file.spare])
+    words = {n: set(answer_words(c.astype("str")).cat.categories) - {""} for n, c in survey.items()}
+    few = [name for name in file.spare if len(words[name]) <= MAX_ANSWER_WORDS]
+    groups = defaultdict(list, {"": [name for name in few if _holds_choices(survey[name])]})
+    for name in few:
+        groups[re.sub(r"\d+", "0", name)].append(name)
+    questions = max(groups.values(), key=len)
+    answers = set().union(*(words[name] for name in questions))
+    if len(questions) > 2 and 0 < len(answers) <= MAX_ANSWER_WORDS:
+        values = _likely_values(answers - {*KNOWN_WORDS, *file.layout.stated})
+        options = [f"--wide {quoted(pattern_for(questions, file.spare))}"]
+        options += [value_option(ours, word) for word, ours in values.items()]
+        problem = (
+            f"no column named choice, but {listed(questions, most=4)} seem to hold answers. If "
+            "these columns are raters, reshape the file to a row for each answer."
+        )
+        ask(
+            replace(file, table=survey),
+            problem,
+            {"If each is an item, and each row a person": options},
+        )

@@ -1,24 +1,29 @@
-"""What a user says that a file means, and the layout of LMArena's files, which needs no telling."""
+"""What a user says that a file means, and the layouts of LMArena and AlpacaEval."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from delvelab.analysis.ratings.cells import as_keywords
-from delvelab.analysis.ratings.columns import COLUMNS, JUDGED
+from delvelab.analysis.ratings.cells import Column, as_keywords
+from delvelab.analysis.ratings.columns import COLUMNS, JUDGED, SYSTEMS, TEXTS
 from delvelab.analysis.ratings.conversations import CONVERSATIONS, RESPONSES
 from delvelab.errors import UserError
 from delvelab.study.roles import OUTCOMES
 from delvelab.tables.columns import (
     Names,
     check_ours,
+    columns_needed,
     find_column,
     missing_column,
     name_lists,
+    rows_where,
     with_paths,
 )
+from delvelab.tables.header import column_key
 
 SIDES = ("left", "right")
 SKIP = "skip"
@@ -36,13 +41,34 @@ ARENA_FLAGS = {"winner_model_a": "a", "winner_model_b": "b", "winner_tie": "tie"
 ARENA_VALUES = {"model_a": "a", "model_b": "b"} | dict.fromkeys(
     ["tie (bothbad)", "tie (inconsistent)", "both_bad"], "tie"
 )
+# Its nested notes, which are most of the 2 GB of its battles. They are read only if asked for.
+ARENA_NOTES = (
+    *("conv_metadata", "num_tokens_info", "category_tag", "full_conversation"),
+    *("openai_moderation", "toxic_chat_tag"),
+)
 # Its other columns, none of which names a voter or a prompt.
 ARENA_OTHERS = (
     *("anony", "language", "tstamp", "timestamp", "is_code", "is_refusal", "evaluation_order"),
-    *("conv_metadata", "num_tokens_info", "dedup_tag", "category_tag", "full_conversation"),
-    *("openai_moderation", "toxic_chat_tag", *ARENA_FLAGS, *CONVERSATIONS, *RESPONSES),
+    *("dedup_tag", *ARENA_NOTES, *ARENA_FLAGS, *CONVERSATIONS, *RESPONSES),
     *ARENA_COLUMNS["participant"],
 )
+
+# AlpacaEval's names, which apply to a table that has all the ALPACA_SIGNS.
+ALPACA_SIGNS = ("instruction", "output_1", "output_2", "preference")
+ALPACA_COLUMNS = {
+    "system_a": ("generator_1",),
+    "system_b": ("generator_2",),
+    "choice": ("preference",),
+    "prompt": ("instruction",),
+    "text_a": ("output_1",),
+    "text_b": ("output_2",),
+}
+ALPACA_OTHERS = (
+    *("input", "dataset", "datasplit", "raw_preference", "raw_completion"),
+    *("price_per_example", "time_per_example"),
+)
+# Answers can be spelt like these columns, so they do not show which row is the header.
+_LIKE_ANSWERS = (*SYSTEMS, *TEXTS, "model_a", "model_b", "left", "tie")
 
 
 @dataclass(frozen=True)
@@ -52,12 +78,16 @@ class Layout:
     A name that is mapped to "" is one that the file does not have. Of several names, each file
     takes the first that it has. `controls` and `described` are columns that the analysis is told
     to use: as a difference between the texts, and as something known about the items or raters.
+    `where` has the values that a row must have to be read, and `wide` is a pattern for a survey's
+    columns that are each an item.
     """
 
     columns: Names = field(default_factory=dict)
     values: Names = field(default_factory=dict)
     controls: Collection[str] = ()
     described: Collection[str] = ()
+    where: Names = field(default_factory=dict)
+    wide: str | None = None
 
     def __post_init__(self) -> None:
         check_ours(self.columns, COLUMNS)
@@ -77,7 +107,18 @@ class Layout:
         names = [
             name for theirs in (*self.names.values(), *ARENA_COLUMNS.values()) for name in theirs
         ]
-        return [*filter(None, names), *ARENA_FLAGS, *COLUMNS]
+        names += [*ARENA_FLAGS, *COLUMNS]
+        return [name for name in names if name and column_key(name) not in _LIKE_ANSWERS]
+
+    @property
+    def paths(self) -> list[str]:
+        """The names that the user gave for columns, any of which may be a nested path."""
+        return [*(name for names in self.names.values() for name in names), *self.described]
+
+    @property
+    def unused(self) -> set[str]:
+        """The keys of the columns that need not be read."""
+        return set(ARENA_NOTES) - columns_needed([*self.paths, *self.controls, *self.where])
 
     @cached_property
     def stated(self) -> dict[str, str]:
@@ -95,6 +136,7 @@ class Mapped:
     """A file's `table` under our names. `spare` are its columns that have no known meaning.
 
     `theirs` has the file's name for each column that was renamed, and `columns` lists them all.
+    `notes` are sentences on how it was read.
     """
 
     table: pd.DataFrame
@@ -103,6 +145,7 @@ class Mapped:
     theirs: dict[str, str]
     spare: list[str]
     columns: list[str]
+    notes: Sequence[str] = ()
 
     def is_open(self, ours: str) -> bool:
         """Whether the file lacks this column of ours, and nobody has said that it has none."""
@@ -119,13 +162,25 @@ def mapped(table: pd.DataFrame, source: str, layout: Layout, *, strict: bool = T
     layout serve files of which some are already in our columns.
     """
     table = table.rename(columns=str)
-    if not table.columns.is_unique:
-        twice = table.columns[table.columns.duplicated()][0]
-        raise UserError(f"{source}: two columns are named {twice}.")
-    table = with_paths(table, [name for names in layout.names.values() for name in names])
+    keys = pd.Index(
+        [key if (key := column_key(name)) in COLUMNS else name for name in table.columns]
+    )
+    if keys.has_duplicates:
+        raise UserError(f"{source}: two columns are named {keys[keys.duplicated()][0]}.")
+    notes = []
+    if layout.where:
+        count, table = len(table), rows_where(table, layout.where, source)
+        notes.append(f"--where kept {len(table):,} of the {count:,} rows of {Path(source).name}.")
+    elif {"anony", "dedup_tag"} <= set(table):
+        notes.append(
+            "Every battle counts here. To keep those that LMArena's leaderboard keeps, add: "
+            "--where anony=true --where dedup_tag.sampled=true"
+        )
+    table = with_paths(table, layout.paths)
     columns = list(table.columns)
     theirs = {ours: name for ours in COLUMNS if (name := find_column(columns, [ours]))}
     is_arena = all(find_column(columns, ARENA_COLUMNS[side]) for side in ("system_a", "system_b"))
+    is_alpaca = not is_arena and set(ALPACA_SIGNS) <= set(columns)
     given = {}
     for ours, names in layout.names.items():
         if (name := find_column(columns, names)) and (strict or ours not in theirs):
@@ -140,7 +195,7 @@ def mapped(table: pd.DataFrame, source: str, layout: Layout, *, strict: bool = T
         theirs.get(name) for name in ("prompt", "item", "condition")
     }
     theirs = {ours: name for ours, name in theirs.items() if name not in moved} | given
-    for ours, usual in ARENA_COLUMNS.items() if is_arena else ():
+    for ours, usual in (ARENA_COLUMNS if is_arena else ALPACA_COLUMNS if is_alpaca else {}).items():
         is_open = ours not in theirs and "" not in layout.names.get(ours, [])
         if is_open and (name := find_column(columns, usual)) and name not in theirs.values():
             theirs[ours] = name
@@ -151,6 +206,27 @@ def mapped(table: pd.DataFrame, source: str, layout: Layout, *, strict: bool = T
         renamed["choice"] = ""
         for flag, choice in ARENA_FLAGS.items():
             renamed.loc[as_keywords(renamed[flag]).isin(["1", "1.0", "true"]), "choice"] = choice
-    known = (*JUDGED, *(ARENA_OTHERS if is_arena else ()))
+    if is_alpaca and theirs.get("prompt") == "instruction" and "input" in own:
+        renamed["prompt"] = (table["instruction"] + "\n\n" + table["input"].fillna("")).str.strip()
+    if is_alpaca and theirs.get("choice") == "preference" and not {"a", "b"} & set(layout.values):
+        renamed["choice"], is_fractional = _alpaca_choices(renamed["choice"], layout.stated)
+        if is_fractional:
+            notes.append(
+                "Each fractional preference is one vote for the text that it leans to, as in "
+                "AlpacaEval's discrete_win_rate. Its win_rate averages the fractions, and differs."
+            )
+    known = (*JUDGED, *(ARENA_OTHERS if is_arena else ALPACA_OTHERS if is_alpaca else ()))
     spare = [name for name in own if name not in known]
-    return Mapped(renamed, source, layout, theirs, spare, columns)
+    return Mapped(renamed, source, layout, theirs, spare, columns, notes)
+
+
+def _alpaca_choices(cells: Column, stated: Collection[str]) -> tuple[Column, bool]:
+    """Read 1 for text a up to 2 for text b, and say whether any preference lay in between.
+
+    A tie is 1.5 or, in older files, 0. Any other cell stays as it is.
+    """
+    words = as_keywords(cells).astype("str")
+    found = pd.to_numeric(words.str.replace(",", "."), errors="coerce").replace(0, 1.5)
+    is_read = found.between(1, 2) & ~words.isin(stated)
+    choices = np.select([found < 1.5, found > 1.5], ["a", "b"], "tie")
+    return words.mask(is_read, choices), not found[is_read].isin([1, 1.5, 2]).all()

@@ -6,7 +6,7 @@ from typing import NoReturn
 from delvelab.analysis.ratings.layouts import Mapped
 from delvelab.cli.console import quoted
 from delvelab.errors import UserError
-from delvelab.tables.columns import listed_columns
+from delvelab.tables.columns import listed_columns, nested_paths
 
 # What messages call a DataFrame.
 IN_MEMORY = "The ratings"
@@ -24,7 +24,8 @@ def ask(
     file: Mapped, problem: str, readings: Mapping[str, Sequence[str]], rows: Sequence[str] = ()
 ) -> NoReturn:
     """Raise the `problem` with its `rows`. `readings` has the options for each case, as "If so"."""
-    lines = [f"{file.source}: {problem} {listed_columns(file.columns)}"]
+    paths = nested_paths(file.table.filter(file.spare))
+    lines = [f"{file.source}: {problem} {listed_columns(file.columns, paths)}"]
     if readings and file.source == IN_MEMORY:
         lines.append('In Python, --column a=b is columns={"a": "b"}, and --value is values.')
     lines += [f"  - {row}" for row in rows]

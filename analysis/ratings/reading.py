@@ -72,7 +72,8 @@ class Reading:
             things.append(counted(count, "condition"))
         who = "unknown raters" if raters is None else counted(raters, "rater")
         said = f"Read {counted(len(ratings), 'rating')} by {who}, on {listed(things)}."
-        return f"{said} {_example(self.sources[0])}" if self.sources else said
+        notes = dict.fromkeys(note for source in self.sources for note in source.notes)
+        return " ".join([said, *map(_example, self.sources[:1]), *notes])
 
 
 def read_ratings(
@@ -80,6 +81,8 @@ def read_ratings(
     *,
     columns: Names | None = None,
     values: Names | None = None,
+    where: Names | None = None,
+    wide: str | None = None,
     texts: Paths = (),
     raters: Raters | None = None,
     ids: Paths = (),
@@ -88,7 +91,7 @@ def read_ratings(
 
     Where a table can be read in two ways, this raises a `UserError` that offers both.
     """
-    layout = Layout(columns or {}, values or {})
+    layout = Layout(columns or {}, values or {}, where=where or {}, wide=wide)
     return read(source, Reader(layout), texts=texts, raters=raters, ids=ids).ratings
 
 
@@ -103,6 +106,10 @@ def read(
     """Read sources, find the texts of those that have none, and pool them."""
     files = texts if isinstance(texts, TextFiles) else TextFiles([*map(Path, several(texts))])
     if isinstance(source, Ratings):
+        if reader.layout.where or reader.layout.wide:
+            raise UserError(
+                "These ratings have been read already. Give read_ratings where and wide."
+            )
         if files.paths and not source.has_texts:
             raise UserError("These ratings have been read already. Give read_ratings the texts.")
         return Reading(source, [], None, files)

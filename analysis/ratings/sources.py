@@ -4,6 +4,7 @@ import json
 import tempfile
 import zipfile
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,10 @@ from typing import Any
 import pandas as pd
 
 from delvelab.analysis.ratings.columns import TEXTS
-from delvelab.analysis.ratings.intake import in_our_columns
-from delvelab.analysis.ratings.layouts import SKIP, Layout, mapped
+from delvelab.analysis.ratings.intake import ask_if_wide, in_our_columns
+from delvelab.analysis.ratings.layouts import SKIP, Layout, Mapped, mapped
 from delvelab.analysis.ratings.questions import IN_MEMORY
+from delvelab.analysis.ratings.surveys import as_survey, matching, one_answer_per_row
 from delvelab.analysis.ratings.texts import with_item_texts
 from delvelab.analysis.ratings.tidy import tidy_trials
 from delvelab.errors import UserError
@@ -35,7 +37,8 @@ class Source:
     """One file's tidy `trials`, under its own ids, with what was exported beside them.
 
     `columns` are those that the trials had before any was derived, and `header` is the file's.
-    `unanswered` and `skipped` count the rows that were left out as such.
+    `unanswered` and `skipped` count the rows that were left out as such, and `notes` say how
+    the file was read.
     """
 
     name: str
@@ -49,6 +52,7 @@ class Source:
     recorded: dict[str, Any] = field(default_factory=dict)
     files: tuple[Path, ...] = ()
     preregistration: bytes = b""
+    notes: Sequence[str] = ()
 
     @property
     def is_export(self) -> bool:
@@ -88,20 +92,39 @@ class Reader:
     def _from_table(
         self, table: pd.DataFrame, name: str, source: str, settings: StudySettings | None
     ) -> Source:
-        file = mapped(table, source, self.layout, strict=self.strict)
+        file = self._mapped(table, source)
         is_ours = settings is not None and _EXPORTED.issubset(file.columns)
+        if is_ours and self.layout.where:
+            raise UserError(
+                f"{source}: --where is not for an export, whose exclusion rules need all of a "
+                "participant's trials. For the result of a group, use --by."
+            )
         table = in_our_columns(file, is_ours=is_ours, asks_ids=self.asks_ids)
         is_blank, is_skipped = (table["choice"] == word for word in ("", SKIP))
+        if is_skipped.any() and (is_skipped | is_blank).all():
+            raise UserError(f"{source}: --value skip= leaves out every answer.")
         if is_skipped.any():
             table["choice"] = table["choice"].astype("str").mask(is_skipped, "")
         trials, columns = tidy_trials(table, source), frozenset(table.columns)
         counts = int(is_blank.sum()), int(is_skipped.sum())
-        return Source(name, trials, columns, file.columns, *counts, settings)
+        return Source(name, trials, columns, file.columns, *counts, settings, notes=file.notes)
+
+    def _mapped(self, table: pd.DataFrame, source: str) -> Mapped:
+        """Return the table under our names, with a row for each answer."""
+        layout = self.layout
+        if layout.wide and (self.strict or matching(list(map(str, table)), layout.wide)):
+            file = mapped(as_survey(table), source, layout, strict=self.strict)
+            return one_answer_per_row(file)
+        if table.columns.has_duplicates:
+            ask_if_wide(mapped(as_survey(table), source, layout, strict=self.strict))
+        return mapped(table, source, layout, strict=self.strict)
 
     def _from_file(self, file: Path) -> Source:
         toml, people, items = map(file.with_name, (SETTINGS, PARTICIPANTS, ITEMS))
         record = max(map(file.with_name, (RECORD, SIMULATED_RECORD)), key=Path.exists)
-        table = read_table(file, optional=self.layout.header)
+        table = read_table(
+            file, optional=self.layout.header, unused=self.layout.unused, repeats=True
+        )
         settings = self.settings or (read_settings(toml) if toml.exists() else None)
         name = file.resolve().parent.name if file.name == RATINGS else file.name.partition(".")[0]
         source, files = self._from_table(table, name, str(file), settings), [file]

@@ -2,6 +2,7 @@
 
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import orjson
@@ -10,6 +11,7 @@ import pandas as pd
 from delvelab.analysis.ratings.typed import Ratings
 from delvelab.analysis.sections.base import Data, Section
 from delvelab.display.numbers import counted
+from delvelab.words.conversations import Message, messages_of
 
 ORDER = 95
 FILE = "preferences.jsonl"
@@ -26,7 +28,7 @@ def build(data: Data) -> Section:
     said = (
         f"{FILE} holds {counted(len(pairs), 'pair')} with the chosen and the rejected text and "
         "their votes, in the preference format of TRL. It leaves out distractors, pairs whose "
-        "votes are level, empty or identical texts, and conversations of several turns."
+        "votes are level, empty or identical texts, and votes on a conversation's later turns."
     )
     return Section(
         "Data for training",
@@ -78,7 +80,24 @@ def preference_pairs(ratings: Ratings) -> pd.DataFrame:
 
 
 def _write(pairs: pd.DataFrame, path: Path) -> None:
+    # TRL joins a plain prompt to its answer with nothing between them, but gives messages the
+    # model's chat template. All the lines of a file must have one form.
+    is_chat = "prompt" in pairs or any(map(messages_of, (*pairs["chosen"], *pairs["rejected"])))
     names = list(pairs)
     with path.open("wb") as file:
         for row in pairs.itertuples(index=False):
-            file.write(orjson.dumps(dict(zip(names, row, strict=True))) + b"\n")
+            pair = dict(zip(names, row, strict=True))
+            file.write(orjson.dumps(pair | _as_messages(pair) if is_chat else pair) + b"\n")
+
+
+def _as_messages(pair: dict[str, Any]) -> dict[str, list[dict[str, str]]]:
+    roles = {"prompt": "user", "chosen": "assistant", "rejected": "assistant"}
+    turns = {
+        n: messages_of(pair[n]) or [Message(r, pair[n])] for n, r in roles.items() if n in pair
+    }
+    prompt = turns.get("prompt", [])
+    for name in ("chosen", "rejected"):
+        # A text that is a whole conversation repeats its prompt.
+        if turns[name][: len(prompt)] == prompt:
+            turns[name] = turns[name][len(prompt) :]
+    return {name: [message._asdict() for message in own] for name, own in turns.items()}

@@ -1,6 +1,7 @@
 """Numbers and truth values from a table's text cells, and cells from typed values."""
 
 import datetime
+import json
 import math
 from collections.abc import Iterable, Mapping
 from typing import Literal
@@ -122,7 +123,10 @@ def _cell_text(value: object) -> str:
         case float() if value.is_integer():
             return str(int(value))
         case list() | dict():
-            return orjson.dumps(value, default=str).decode()
+            try:
+                return orjson.dumps(value, default=str).decode()
+            except orjson.JSONEncodeError:  # It takes no integer of over 64 bits.
+                return json.dumps(value, default=str, ensure_ascii=False)
         case datetime.date():
             return value.isoformat()
     return str(value)

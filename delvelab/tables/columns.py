@@ -10,11 +10,13 @@ from contextlib import suppress
 from typing import Any
 
 import jmespath
+import numpy as np
 import orjson
 import pandas as pd
 from jmespath.exceptions import JMESPathError
 
 from delvelab.errors import UserError
+from delvelab.files.json_text import loads
 from delvelab.tables.cells import as_text
 from delvelab.tables.header import column_key
 
@@ -71,6 +73,26 @@ def with_paths(table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
     cells = {path: _search(table, path) for path in dict.fromkeys(paths)}
     found = {path: column for path, column in cells.items() if any(column)}
     return table.assign(**{p: pd.Series(c, table.index, "str") for p, c in found.items()})
+
+
+def rows_where(table: pd.DataFrame, wanted: Names, source: str) -> pd.DataFrame:
+    """Return the rows in which each column or path has one of its values, in any letter case."""
+    found, is_kept = with_paths(table, wanted), np.ones(len(table), bool)
+    for name, values in name_lists(wanted).items():
+        if not (column := find_column(found.columns, [name])):
+            raise missing_column(table, source, name)
+        cells = found[column].astype("str").fillna("")
+        lowered = cells.str.lower()
+        # One misspelt value among several would otherwise drop its rows unnoticed.
+        if absent := [value for value in values if not (lowered == value.lower()).any()]:
+            usual = ", ".join(repr(cell[:60]) for cell in cells.value_counts().index[:8])
+            raise UserError(
+                f"{source}: no row has {name}={absent[0]}. Its commonest values: {usual}."
+            )
+        is_kept &= lowered.isin([value.lower() for value in values]).to_numpy()
+    if wanted and not is_kept.any():
+        raise UserError(f"{source}: no row meets all the conditions on {', '.join(wanted)}.")
+    return table[is_kept]
 
 
 def columns_needed(names: Iterable[str]) -> set[str]:
@@ -146,8 +168,8 @@ def _decoded(cell: Any) -> Any:
         # A DataFrame from Parquet holds its lists as arrays.
         return cell.tolist() if hasattr(cell, "tolist") else cell
     if cell.startswith(("[", "{")):
-        with suppress(orjson.JSONDecodeError):
-            return orjson.loads(cell)
+        with suppress(ValueError):
+            return loads(cell)
     return cell or None
 
 

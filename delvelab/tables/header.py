@@ -27,6 +27,17 @@ def column_key(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
+def chosen_columns(
+    names: Collection[str], only: Collection[str] | None, unused: Collection[str]
+) -> list[str]:
+    """Return the names whose keys are in `only` or, if none is, all but the `unused`.
+
+    So a file that has none of the wanted columns is read, and the error can list its own.
+    """
+    wanted = [name for name in names if column_key(name) in (only or ())]
+    return wanted or [name for name in names if column_key(name) not in unused]
+
+
 def find_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> Header:
     """Return the first row with most of the `expected` column keys, else the first wide one."""
     rows = rows[:HEADER_WITHIN]

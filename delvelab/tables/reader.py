@@ -5,8 +5,10 @@ row number that its author sees in the file, and `table.attrs["source"]` names t
 """
 
 import gzip
+import io
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -15,13 +17,17 @@ import pandas as pd
 from delvelab.errors import UserError
 from delvelab.files.encoding import decode_utf8, to_utf8
 from delvelab.tables.header import column_key, find_header, table_of_rows
-from delvelab.tables.limits import MAX_BYTES, MAX_LINES
+from delvelab.tables.limits import MAX_BYTES, MAX_JSON_BYTES, MAX_LINES
+from delvelab.tables.records import read_json
 from delvelab.tables.separated import read_separated
-from delvelab.tables.typed import parquet_batches, read_json, read_sheet, workbook_rows
+from delvelab.tables.typed import parquet_batches, read_sheet, workbook_rows
 from delvelab.tables.writer import FORMULA
 
 SHEETS = {".xlsx", ".xlsm", ".xls", ".ods"}
 JSON_LINES = {".jsonl", ".ndjson", ".json"}
+# JSON up to this size is decoded whole, in any encoding. More must be UTF-8, as its standard says.
+WHOLE_JSON_BYTES = 100_000_000
+PIECE_CHARS = 4_000_000
 
 
 def read_table(
@@ -30,30 +36,33 @@ def read_table(
     optional: Sequence[str] = (),
     *,
     as_r: bool = False,
+    unused: Collection[str] = (),
+    repeats: bool = False,
 ) -> pd.DataFrame:
     """Read a table of text cells, stripped of outer spaces, without its blank rows.
 
     The named columns locate the header below any title, match in any letter case, and come back
     spelt as given here. Other columns keep their own spelling. `as_r` reads CSV and TSV as R
     writes them: an unquoted NA becomes an empty cell, "NA" stays text, and rows may have names.
-    A file whose column names are all quoted is always read so.
+    A file whose column names are all quoted is always read so. Columns of JSON and Parquet whose
+    keys are `unused` are not read, to save memory. `repeats` lets columns share a name.
     """
     path = Path(path)
     known = {column_key(name): name for name in (*required, *optional)}
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if not path.is_file():
         raise UserError(f"{path}: there is no such file.")
-    if path.stat().st_size > MAX_BYTES:
+    if path.stat().st_size > MAX_BYTES and suffix not in JSON_LINES:
         raise UserError(f"{path}: a table may have at most {MAX_BYTES // 10**6:,} MB.")
     if suffix == ".parquet":
-        table = pd.concat(parquet_batches(path))
+        table = pd.concat(parquet_batches(path, unused=unused))
     elif suffix in SHEETS:
         table = read_sheet(path, known)
     elif suffix in JSON_LINES:
-        table = read_json(read_text(path), path)
+        table = read_json(_json_pieces(path), path, unused=unused)
     else:
         table = read_separated(_read_utf8(path), path, known, as_r)
-    return _checked(_tidy(table, str(path), known), required)
+    return _checked(_tidy(table, str(path), known, repeats), required)
 
 
 def read_tabs(
@@ -88,12 +97,39 @@ def read_text(path: Path) -> str:
     return decode_utf8(_read_utf8(path), path)
 
 
-def _read_utf8(path: Path) -> bytes:
+@contextmanager
+def _opened(path: Path) -> Iterator[gzip.GzipFile | io.BufferedReader]:
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1) if path.suffix.lower() == ".gz" else file.read()
+            yield file
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise UserError(f"{path}: the gzip file is damaged or cut short ({error}).") from error
+
+
+def _json_pieces(path: Path) -> Iterator[str]:
+    with _opened(path) as file:
+        file.seek(WHOLE_JSON_BYTES)
+        if not file.read(1):
+            yield read_text(path)
+            return
+        file.seek(0)
+        text = io.TextIOWrapper(file, "utf-8-sig")
+        try:
+            while piece := text.read(PIECE_CHARS):
+                if file.tell() > MAX_JSON_BYTES:
+                    raise UserError(f"{path}: JSON may have at most {MAX_JSON_BYTES // 10**9} GB.")
+                yield piece
+        except UnicodeDecodeError as error:
+            raise UserError(
+                f"{path}: this is not UTF-8, which JSON of this size must be."
+            ) from error
+        finally:
+            text.close()
+
+
+def _read_utf8(path: Path) -> bytes:
+    with _opened(path) as file:
+        data = file.read(MAX_BYTES + 1) if path.suffix.lower() == ".gz" else file.read()
     if len(data) > MAX_BYTES:
         raise UserError(f"{path}: a text file may have at most {MAX_BYTES // 10**6:,} MB.")
     if data.count(b"\n") > MAX_LINES:
@@ -102,9 +138,12 @@ def _read_utf8(path: Path) -> bytes:
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 
-def _tidy(table: pd.DataFrame, source: str, known: Mapping[str, str]) -> pd.DataFrame:
+def _tidy(
+    table: pd.DataFrame, source: str, known: Mapping[str, str], repeats: bool = False
+) -> pd.DataFrame:
     """Return a raw table stripped, without blank rows, its columns renamed by key from `known`."""
-    columns: dict[str, pd.Series[str]] = {}
+    columns: dict[int, pd.Series[str]] = {}
+    names: list[str] = []
     filled = np.zeros(len(table), bool)
     for place, (typed, raw) in enumerate(table.items(), 1):
         cells = raw.str.strip()
@@ -112,11 +151,12 @@ def _tidy(table: pd.DataFrame, source: str, known: Mapping[str, str]) -> pd.Data
             cells = cells.mask(cells.str.match(f"'{FORMULA}"), cells.str[1:])
         is_filled = (cells != "").to_numpy()
         name = known.get(column_key(str(typed)), str(typed).strip())
-        if name in columns:
+        if name in names and not repeats:
             raise UserError(f"{source}: two columns are named {name}.")
         if name or is_filled.any():
-            columns[name or f"column_{place}"] = cells
+            columns[place] = cells
+            names.append(name or f"column_{place}")
             filled |= is_filled
-    tidied = pd.DataFrame(columns, table.index, copy=False)[filled]
+    tidied = pd.DataFrame(columns, table.index, copy=False).set_axis(names, axis=1)[filled]
     tidied.attrs = {**table.attrs, "source": source}
     return tidied

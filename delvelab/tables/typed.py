@@ -1,17 +1,16 @@
-"""Read the formats whose cells have types (spreadsheets, JSON and Parquet) as tables of text."""
+"""Read the formats whose cells have types (spreadsheets and Parquet) as tables of text."""
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-import orjson
 import pandas as pd
 import pyarrow as pa
 
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError
 from delvelab.tables.cells import as_text
-from delvelab.tables.header import column_key, find_header, table_of_rows
-from delvelab.tables.limits import MAX_SHEET_BYTES, MAX_SHEET_CELLS, check_width
+from delvelab.tables.header import chosen_columns, find_header, table_of_rows
+from delvelab.tables.limits import MAX_SHEET_BYTES, MAX_SHEET_CELLS
 
 
 def read_sheet(path: Path, expected: Collection[str]) -> pd.DataFrame:
@@ -47,42 +46,15 @@ def workbook_rows(path: Path) -> dict[str, list[list[str]]]:
     }
 
 
-def read_json(
-    text: str, path: Path, first_line: int = 1, only: Collection[str] | None = None
-) -> pd.DataFrame:
-    """Return the objects in JSON lines, or in one JSON array, as rows. Nested values stay JSON.
-
-    `text` starts at `first_line` of the file. `only` limits the columns, by their keys.
-    """
-    records: dict[int, Any] = {}
-    is_array = first_line == 1 and text.lstrip().startswith("[")
-    for number, line in enumerate([text] if is_array else text.split("\n"), first_line):
-        try:
-            if line and not line.isspace():
-                records[number] = orjson.loads(line)
-        except orjson.JSONDecodeError as error:
-            row = number + error.lineno - 1
-            raise UserError(f"{path}, row {row}: not valid JSON ({error.msg}).") from error
-    if is_array:
-        records = dict(enumerate(records[1], 1))
-    wrong = [row for row, record in records.items() if not isinstance(record, dict)]
-    refuse(str(path), [f"row {row}: not a JSON object" for row in wrong])
-    layouts = dict.fromkeys(map(tuple, records.values()))
-    names = _chosen(dict.fromkeys(name for layout in layouts for name in layout), only)
-    check_width(len(names), path)
-    columns = {name: as_text([r.get(name) for r in records.values()]) for name in names}
-    return pd.DataFrame(columns, list(records), dtype="str")
-
-
 def parquet_batches(
-    path: Path, rows: int = 2**30, only: Collection[str] | None = None
+    path: Path, rows: int = 2**30, only: Collection[str] | None = None, unused: Collection[str] = ()
 ) -> Iterator[pd.DataFrame]:
-    """Yield a Parquet file as tables of so many `rows`. `only` limits the columns, by key."""
+    """Yield a Parquet file as tables of so many `rows`. See `chosen_columns` for the rest."""
     import pyarrow.parquet as pq
 
     try:
         with pq.ParquetFile(path, pre_buffer=False) as file:
-            names, start = _chosen(file.schema_arrow.names, only), 1
+            names, start = chosen_columns(file.schema_arrow.names, only, unused), 1
             batches = file.iter_batches(rows, columns=names)
             for batch in batches if file.metadata.num_rows else [file.read(names)]:
                 columns = {name: _arrow_as_text(batch[name]) for name in names}
@@ -90,11 +62,6 @@ def parquet_batches(
                 start += len(batch)
     except (pa.ArrowException, OSError) as error:
         raise UserError(f"{path}: this is not a readable Parquet file ({error}).") from error
-
-
-def _chosen(names: Collection[str], only: Collection[str] | None) -> list[str]:
-    """With none of the wanted columns, all are read, so that the error can list them."""
-    return [name for name in names if column_key(name) in (only or ())] or list(names)
 
 
 def _arrow_as_text(column: pa.Array) -> Any:

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from delvelab.files.json_text import loads
+
 
 class Message(NamedTuple):
     """One turn of a conversation. The usual roles are system, user and assistant."""
@@ -17,11 +19,12 @@ def messages_of(text: str) -> list[Message] | None:
     """Return the turns of a JSON list of messages, or None for any other text.
 
     A message has a `role` and its `content`, which is a string or a list of parts with `text`.
+    A part without text stands as its type, such as [image].
     """
     if not (text.startswith("[") and '"role"' in text):
         return None
     try:
-        return [Message(str(m["role"]), _content(m["content"])) for m in orjson.loads(text)] or None
+        return [Message(str(m["role"]), _content(m["content"])) for m in loads(text)] or None
     except (AttributeError, KeyError, TypeError, ValueError):
         return None
 
@@ -34,4 +37,4 @@ def conversation_text(messages: Iterable[Message]) -> str:
 def _content(content: Any) -> str:
     if content is None or isinstance(content, str):
         return content or ""
-    return "".join(part["text"] for part in content)
+    return "".join(f"[{p['type']}]" if p.get("text") is None else p["text"] for p in content)

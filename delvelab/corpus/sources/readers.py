@@ -19,7 +19,8 @@ from delvelab.errors import UserError
 from delvelab.files.encoding import decode
 from delvelab.tables import read_table
 from delvelab.tables.header import column_key
-from delvelab.tables.typed import parquet_batches, read_json
+from delvelab.tables.records import read_json
+from delvelab.tables.typed import parquet_batches
 
 BLOCK_BYTES = 16_000_000
 MAX_DOCUMENT_BYTES = 100_000_000

@@ -152,7 +152,7 @@ def test_answers_by_side_are_read_through_the_column_left():
     [
         (
             "ResponseId,Q1,Q2,Q3,Q4\n" + "R1,Text A,Text B,Text A,Text A\n" * 3,
-            "one row for",
+            "--wide .Q",
         ),
         (
             "Respondent ID,question,response\n1,1,A is much better\n1,2,About the same",
@@ -172,3 +172,67 @@ def test_a_short_survey_keeps_its_participants():
     keen = pd.DataFrame({"participant": 99, "item": range(12), "condition": "critical"})
     results = analyze(pd.concat([most, keen.assign(choice="b")], ignore_index=True))
     assert results.participants_kept == 41 and "preferred text a" in str(results)
+
+
+def test_half_an_emoji_spoils_only_itself():
+    table = votes(2).assign(prompt='["Hi"]', response_a=r'["# Tip\n\ud83d"]', response_b='["No"]')
+    assert read(table).loc[0, "text_a"] == "# Tip\n\ufffd"
+
+
+def annotations(preferences):
+    return pd.DataFrame(
+        {"instruction": f"Q{n}", "output_1": f"A{n}", "output_2": f"B{n}", "preference": preference}
+        | {"generator_1": "base", "generator_2": "new", "dataset": f"set {n % 2}", "annotator": "m"}
+        for n, preference in enumerate(preferences)
+    )
+
+
+def test_alpaca_evals_preferences_are_votes_for_the_text_that_they_lean_to(cli, tmp_path):
+    table = annotations([1.0000004, 1.49, 1.5, 1.501, 2, 0, None, 1])
+    table.to_json(path := tmp_path / "annotations.json", orient="records", indent=2)
+    for ratings in (read(path), read(table)):
+        assert list(ratings["choice"]) == ["a", "a", "tie", "b", "b", "tie", "a"]
+        assert list(ratings.loc[:, ["prompt", "system_b", "text_b"]].iloc[0]) == ["Q0", "new", "B0"]
+    assert "discrete_win_rate" in cli("analyze", path, "--out", tmp_path / "out").stdout
+    with pytest.raises(UserError, match="choice '7' is not a, b or tie"):
+        read(annotations([1, 2, 7]))
+
+
+@pytest.fixture
+def battles(tmp_path):
+    table = votes(60).assign(
+        anony=[n % 3 > 0 for n in range(60)],
+        dedup_tag=[{"sampled": n % 2 > 0} for n in range(60)],
+        category_tag=[{"math_v0.1": {"math": n < 30}} for n in range(60)],
+    )
+    table.to_json(tmp_path / "battles.json", orient="records")
+    return tmp_path / "battles.json"
+
+
+def test_the_rows_of_the_leaderboard_are_proposed_and_kept(cli, battles, tmp_path):
+    command = ["analyze", battles, "--out", tmp_path / "out"]
+    proposed = cli(*command).stdout.partition("add: ")[2].splitlines()[0]
+    assert "--where kept 20 of the 60 rows" in cli(*command, *shlex.split(proposed)).stdout
+    kept = votes(60).iloc[[n for n in range(60) if n % 6 in (1, 5)]]
+    ranking = pd.read_csv(tmp_path / "out/ranking.csv")
+    assert list(ranking["score"]) == approx(list(rank_systems(kept)["score"]), abs=1e-3)
+
+
+def test_an_arenas_notes_are_read_only_if_asked_for(battles):
+    path = 'category_tag."math_v0.1".math'
+    assert "category_tag" not in read(battles)
+    assert len(read(battles, where={path: "TRUE"})) == 30
+    assert set(read(battles, columns={"condition": path})["condition"]) == {"True", "False"}
+
+
+@pytest.mark.parametrize(
+    ("where", "message"),
+    [
+        ({"anony": ["true", "yes"]}, "no row has anony=yes. Its commonest values: 'True', 'False'"),
+        ({"dedup_tag.kept": "true"}, "Paths in them: dedup_tag.sampled"),
+        ({"model_a": "ant", "model_b": "ant"}, "no row meets all"),
+    ],
+)
+def test_a_filter_that_finds_nothing_is_refused(battles, where, message):
+    with pytest.raises(UserError, match=message):
+        read(battles, where=where)

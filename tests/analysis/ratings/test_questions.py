@@ -282,3 +282,37 @@ def test_a_judge_that_agrees_is_told_so_whatever_order_the_texts_came_in():
     judge = rated(("g", "ash", "oak", "b"), ("g", "ash", "fir", "b"))
     [found] = analyze(people, judges=judge).to_dict()["judges"]
     assert found["agreement"]["share"] == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("judge_prompt", ["pair-v2", "pair-math"]),
+        ("rater_confidence", ["low", "high"]),
+        ("second_opinion", ["model_a", "tie", "model_b"]),
+        ("user", ["Compare the two. " * 9, "Which is better? " * 9]),
+    ],
+)
+def test_an_answer_or_a_prompt_is_never_proposed_as_the_rater(name, cells):
+    table = study("systems", 2).drop(columns="participant")
+    message = refusal(table.assign(**{name: np.random.default_rng(0).choice(cells, len(table))}))
+    assert "If so, add: --column participant=COLUMN" in message
+
+
+def test_an_export_is_not_filtered(tmp_path):
+    export = write_export(tmp_path / "export", simulated_ratings())
+    assert "--where is not for an export" in refusal(export, where={"role": "critical"})
+
+
+@pytest.mark.parametrize("name", ["Input.prompt", "Input.topic"])
+@pytest.mark.parametrize("has_systems", [True, False])
+def test_the_prompt_of_an_mturk_batch_is_not_its_hit(name, has_systems):
+    table = pd.DataFrame(
+        {"HITId": f"{n}{a}{b}", "WorkerId": f"w{worker}", name: f"Store crop {n}"}
+        | {"Input.text1": f"{a} on {n}", "Answer.best": "AB"[worker % 2]}
+        | ({"Input.system1": a, "Input.system2": b} if has_systems else {})
+        for n in range(8)
+        for a, b in [("oak", "elm"), ("oak", "ash"), ("elm", "ash")]
+        for worker in range(3)
+    )
+    assert f"--column item_set={name}" in refusal(table)
