@@ -21,7 +21,7 @@ from delvelab.analysis.ratings.cells import (
 )
 from delvelab.analysis.ratings.columns import IDS, SYSTEMS
 from delvelab.analysis.ratings.layouts import Mapped
-from delvelab.analysis.ratings.winners import KNOWN_WORDS, SIDE_WORDS, answer_words
+from delvelab.analysis.ratings.winners import KNOWN_WORDS, answer_words
 from delvelab.stats.arrays import Codes
 from delvelab.study.roles import MODEL, RUN_KINDS
 from delvelab.tables.columns import find_column
@@ -34,6 +34,7 @@ MAX_LABELS = 10
 # So few prompts would be no study, so these are conditions.
 FEW = 5
 YES, NO = ("1", "1.0", "true", "t", "yes", "y", "x"), ("0", "0.0", "false", "f", "no", "n")
+_ANSWERS = {*KNOWN_WORDS, "model_1", "model_2"}
 _SAMPLE = 2_000
 # MTurk puts "Input." before every column that it was given.
 _WORD_BREAK = r"^Input\.|(?<=[a-z])(?=[A-Z])|(?=Id\b)"
@@ -92,7 +93,6 @@ class Clues:
         # Ids may also go by names that we use for something else.
         self._misnamed = [name for name in ("turn", "run") if name in self._table]
         self._described = {find_column(self.spare, [name]) for name in layout.described}
-        self._stated = layout.stated
         self._numbered: dict[str, Codes] = {}
         if {"condition", "system_a"} <= set(self._table) and self.count("condition") > FEW:
             self._misnamed.append("condition")
@@ -212,13 +212,15 @@ class Clues:
         return None
 
     def fitting(self, ours: str, names: Sequence[str]) -> list[str]:
-        """Return the `clusters` that are worth proposing. Answers are no id, and prose no rater."""
-        choices = {*KNOWN_WORDS, *SIDE_WORDS, *self._stated, "model_1", "model_2"}
-        sampled = {name: self._words(name) for name in names if name in self._samples}
-        unfit = {name for name, words in sampled.items() if words <= choices}
-        if ours == "participant":
-            unfit |= {n for n, words in sampled.items() if any(len(w) > 100 for w in words)}
-        return [name for name in names if name not in unfit and _may_be(ours, name)]
+        """Return those of these `clusters` that are worth proposing. Prose names no rater."""
+        sampled = [name for name in names if name in self._samples and ours == "participant"]
+        prose = [name for name in sampled if any(len(word) > 100 for word in self._words(name))]
+        return [name for name in names if name not in prose and _may_be(ours, name)]
+
+    def _holds_answers(self, name: str) -> bool:
+        """Whether this is a second column of choices. Raters, too, may be called A and B."""
+        words = self._words(name) if name in self._samples else set()
+        return words <= _ANSWERS and not words <= {"a", "b"}
 
     def clusters(self, ours: str) -> list[str]:
         """Return the columns that could be this id of ours, those with most values first."""
@@ -228,6 +230,8 @@ class Clues:
         found = []
         for name in (*self.spare, *self._misnamed):
             if name == "run" and as_keywords(table[name]).isin([*RUN_KINDS, MODEL, ""]).all():
+                continue
+            if self._holds_answers(name):
                 continue
             is_of_one_text = (
                 re.sub(r"_a$", "_b", name) in table and re.sub(r"_b$", "_a", name) in table

@@ -1,7 +1,7 @@
 """Turn a table in its own shape into our columns, or stop and propose what it might mean."""
 
 import re
-from collections import defaultdict
+from collections import Counter
 from dataclasses import replace
 from typing import NoReturn
 
@@ -30,6 +30,8 @@ from delvelab.tables.columns import nested_paths
 from delvelab.words.names import near_duplicate_names
 
 MAX_ANSWER_WORDS = 9
+# Two columns of answers may be one judge's in both orders. So many suggest a survey.
+MIN_QUESTIONS = 3
 # An unknown answer that is this rare is proposed as a slip.
 MAX_STRAY_SHARE = 0.02
 _LIKELY_VALUES = {
@@ -336,12 +338,15 @@ def ask_if_wide(file: Mapped) -> None:
     survey = as_survey(file.table[file.spare])
     words = {n: set(answer_words(c.astype("str")).cat.categories) - {""} for n, c in survey.items()}
     few = [name for name in file.spare if len(words[name]) <= MAX_ANSWER_WORDS]
-    groups = defaultdict(list, {"": [name for name in few if _holds_choices(survey[name])]})
-    for name in few:
-        groups[re.sub(r"\d+", "0", name)].append(name)
-    questions = max(groups.values(), key=len)
+    choices = set().union(*(words[name] for name in few if _holds_choices(survey[name])))
+    questions = [name for name in few if words[name] & choices]
+    if len(questions) < MIN_QUESTIONS:
+        # Answers may be codes, which only the columns' names set apart from other numbers.
+        stems = [re.sub(r"\d+", "0", name) for name in few]
+        usual = max(stems, key=Counter(stems).__getitem__, default="")
+        questions = [name for name, stem in zip(few, stems, strict=True) if stem == usual]
     answers = set().union(*(words[name] for name in questions))
-    if len(questions) > 2 and 0 < len(answers) <= MAX_ANSWER_WORDS:
+    if len(questions) >= MIN_QUESTIONS and 0 < len(answers) <= MAX_ANSWER_WORDS:
         values = _likely_values(answers - {*KNOWN_WORDS, *file.layout.stated})
         options = [f"--wide {quoted(pattern_for(questions, file.spare))}"]
         options += [value_option(ours, word) for word, ours in values.items()]

@@ -125,6 +125,8 @@ class Reader:
         table = read_table(
             file, optional=self.layout.header, unused=self.layout.unused, repeats=True
         )
+        if table.columns.empty:
+            raise UserError(f"{file}: the file holds no ratings.")
         settings = self.settings or (read_settings(toml) if toml.exists() else None)
         name = file.resolve().parent.name if file.name == RATINGS else file.name.partition(".")[0]
         source, files = self._from_table(table, name, str(file), settings), [file]

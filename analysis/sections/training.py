@@ -83,7 +83,7 @@ def _write(pairs: pd.DataFrame, path: Path) -> None:
     # TRL joins a plain prompt to its answer with nothing between them, but gives messages the
     # model's chat template. All the lines of a file must have one form.
     is_chat = "prompt" in pairs or any(map(messages_of, (*pairs["chosen"], *pairs["rejected"])))
-    names = list(pairs)
+    names = list(pairs.columns)
     with path.open("wb") as file:
         for row in pairs.itertuples(index=False):
             pair = dict(zip(names, row, strict=True))

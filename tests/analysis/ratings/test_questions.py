@@ -289,7 +289,6 @@ def test_a_judge_that_agrees_is_told_so_whatever_order_the_texts_came_in():
     [
         ("judge_prompt", ["pair-v2", "pair-math"]),
         ("rater_confidence", ["low", "high"]),
-        ("second_opinion", ["model_a", "tie", "model_b"]),
         ("user", ["Compare the two. " * 9, "Which is better? " * 9]),
     ],
 )
@@ -297,6 +296,12 @@ def test_an_answer_or_a_prompt_is_never_proposed_as_the_rater(name, cells):
     table = study("systems", 2).drop(columns="participant")
     message = refusal(table.assign(**{name: np.random.default_rng(0).choice(cells, len(table))}))
     assert "If so, add: --column participant=COLUMN" in message
+
+
+def test_a_second_column_of_answers_is_no_id():
+    table = study("systems", 2).drop(columns="participant")
+    again = np.random.default_rng(0).choice(["model_1", "model_2", "tie"], len(table))
+    assert len(read_ratings(table.assign(second_game=again))) == len(table)
 
 
 def test_an_export_is_not_filtered(tmp_path):

@@ -44,6 +44,10 @@ def saved(rows, path):
     [
         qualtrics(),
         qualtrics(headers=2),
+        [
+            [*row, other]
+            for row, other in zip(qualtrics(), ["Q9", "Agree?", "", *["Yes"] * 4], strict=True)
+        ],
         google_forms(),
         google_forms(["On tea [1]", "On rye?", "Both (or not)", "Last"]),
     ],
