@@ -1,6 +1,7 @@
 """Word lists: a user's own, or by default the 21 focal words of Juzek and Ward (2025)."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -29,21 +30,30 @@ def read_words(path: Path | str | None = None) -> list[str]:
     """
     if path is None:
         return list(default_words()["word"])
+    return words_in(read_word_table(path))
+
+
+def read_word_table(path: Path | str, optional: Sequence[str] = ()) -> pd.DataFrame:
+    """Read a word list as a table with the column `word`, and any of the `optional` columns."""
     path = Path(path)
     if not path.is_file():
         raise UserError(f"{path}: there is no such file.")
-    listed = _plain_list(path)
-    if listed is None:
-        table = read_table(path, ["word"], _FLAGS)
-        for flag in table.columns.intersection(_FLAGS):
-            table = table[booleans(table, flag).fillna(False)]
-        listed = list(table["word"])
-    found = list(
-        dict.fromkeys(re.sub(f"{TAGGED}$", r"\1", word).lower() for word in listed if word)
-    )
-    if not found:
-        raise UserError(f"{path}: this holds no words, or none that is marked significant.")
-    return found
+    if (listed := _plain_list(path)) is None:
+        return read_table(path, ["word"], [*_FLAGS, *optional])
+    table = pd.DataFrame({"word": listed}, dtype="str")
+    table.attrs["source"] = str(path)
+    return table
+
+
+def words_in(table: pd.DataFrame) -> list[str]:
+    """Return the words that count in a table from `read_word_table`. See `read_words`."""
+    for flag in table.columns.intersection(_FLAGS):
+        table = table[booleans(table, flag).fillna(False)]
+    words = [re.sub(f"{TAGGED}$", r"\1", word).lower() for word in table["word"] if word]
+    if not words:
+        source = table.attrs["source"]
+        raise UserError(f"{source}: this holds no words, or none that is marked significant.")
+    return list(dict.fromkeys(words))
 
 
 def words_for(option: Path | str | None) -> list[str]:

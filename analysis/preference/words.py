@@ -20,8 +20,8 @@ from delvelab.analysis.ratings.typed import Ratings
 from delvelab.errors import UserError
 from delvelab.stats.arrays import Codes
 from delvelab.stats.corrections import benjamini_hochberg
-from delvelab.tables import booleans, numbers, read_table
-from delvelab.wordlists import default_words, read_words
+from delvelab.tables import booleans, numbers
+from delvelab.wordlists import default_words, read_word_table, words_in
 from delvelab.words.inflection import stem_of
 from delvelab.words.search import find_words
 
@@ -123,12 +123,8 @@ def read_overuse(source: str) -> tuple[list[str], "pd.Series[float] | None"]:
             "Increase in PubMed abstracts, 2020 to 2024 (%)"
         )
     path = Path(source) / "wordlist.csv" if Path(source).is_dir() else Path(source)
-    words = read_words(path)
-    try:
-        marks = ["content", "q", "tps_low", "las_instruct_low"]
-        table = read_table(path, ["word"], [*OVERUSE, *marks])
-    except UserError:  # A plain list, which `read_words` has accepted.
-        return words, None
+    table = read_word_table(path, [*OVERUSE, "content", "q", "tps_low", "las_instruct_low"])
+    words = words_in(table)
     if (measure := next((name for name in OVERUSE if name in table), None)) is None:
         return words, None
     if "content" in table and f"{measure}_low" in table:

@@ -1,7 +1,6 @@
 """Which texts serve as sources, and which words as focal and block words."""
 
 import random
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,9 +10,8 @@ from delvelab.cli.ranges import Bounds
 from delvelab.errors import UserError, refuse
 from delvelab.stimuli.rules import length
 from delvelab.stimuli.weights import USUAL_COLUMNS, are_tagged, read_weights
-from delvelab.tables import read_table
 from delvelab.tagging import CONTENT
-from delvelab.wordlists import read_words
+from delvelab.wordlists import read_word_table, read_words, words_in
 from delvelab.words.inflection import forms, inflections
 
 LISTED = 21
@@ -54,12 +52,12 @@ def read_vocabulary(
 
 def _ranked(path: Path | str | None) -> tuple[list[str], bool]:
     """A list's words, best first, and whether they are lemmas."""
-    table = pd.DataFrame({"word": []})
-    with suppress(UserError):  # A plain list is no table, and read_words names any real fault.
-        table = read_table(path, ["word"], USUAL_COLUMNS) if path else table
+    if not path:
+        return read_words(), False
+    table = read_word_table(path, USUAL_COLUMNS)
     is_tagged = are_tagged(list(table["word"]))
-    if not (path and is_tagged and table.columns.isin(USUAL_COLUMNS).any()):
-        return read_words(path), is_tagged
+    if not (is_tagged and table.columns.isin(USUAL_COLUMNS).any()):
+        return words_in(table), is_tagged
     weights = read_weights(path)
     heaviest = sorted(weights.of, key=weights.of.__getitem__, reverse=True)
     parts = (word.rpartition("_") for word in heaviest if weights.of[word] > 0)
