@@ -10,7 +10,7 @@ from delvelab.corpus.sources.formats import kind_of
 from delvelab.corpus.sources.rows import COLUMNS, SOURCE_COLUMNS, as_texts
 from delvelab.corpus.writing import write_texts as write_texts
 from delvelab.errors import UserError, refuse
-from delvelab.tables import MAX_BYTES, read_table, read_text
+from delvelab.tables import JSON_LINES, MAX_BYTES, read_table, read_text
 
 
 def read_texts(path: Path | str, keep: Sequence[str] | bool = ()) -> pd.DataFrame:
@@ -28,7 +28,7 @@ def read_texts(path: Path | str, keep: Sequence[str] | bool = ()) -> pd.DataFram
     if kind == "text":
         lines = [line for line in read_text(path).split("\n") if line.strip()]
         table = pd.DataFrame({"text": lines}, dtype="str")
-    elif kind in ("table", "json", "parquet", None):
+    elif kind in ("table", "parquet", None) or (kind == "json" and JSON_LINES & {*path.suffixes}):
         named = () if isinstance(keep, bool) else keep
         table = read_table(path, optional=[*SOURCE_COLUMNS, *named])
     else:

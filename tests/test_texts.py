@@ -53,7 +53,7 @@ def test_written_texts_read_back_with_further_columns(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("id,body\n1,a\n", "no column named text or abstract. It has: id, body"),
+        ("id,body\n1,a\n", "no column named text or abstract.* Its columns: id, body"),
         ("year,text\n2020,a\nsoon,b\n", "row 3: 'soon' is not a year"),
         ("year,text\n20201,a\n", "row 2: '20201' is not a year"),
         ("id,text\n1,a\n1,b\n", "row 3: '1' is an earlier row's id"),

@@ -74,6 +74,7 @@ def fetch(
     help="What one document is in plain text.  [default: file within a folder, else line]",
 )
 @click.option("--year", type=click.IntRange(1000, 2999), help="The year of texts that give none.")
+@options.column("text=summary or year=published")
 @parameters.workers
 @parameters.scheduler
 def ingest(sources: tuple[Path, ...], out: Path, **settings: Any) -> None:

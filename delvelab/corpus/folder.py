@@ -50,6 +50,7 @@ class SourceFile:
     source: str = ""
     problem: str = ""
     identity: str = ""
+    columns: dict[str, list[str]] = field(default_factory=dict)
 
 
 @dataclass

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import click
 
 from delvelab.cli import options
 from delvelab.cli.console import done, print_notes, print_table, quoted
+from delvelab.display.direction import isolated
 from delvelab.display.numbers import listed
 from delvelab.errors import UserError
 
@@ -21,6 +23,21 @@ from delvelab.errors import UserError
     help="Compare systems: a table of their outputs, or a file or folder of files, one for each "
     "system. May be repeated.",
 )
+@options.column("text=generation")
+@click.option(
+    "--system",
+    "systems",
+    metavar="NAME",
+    multiple=True,
+    help="Compare only these systems of --texts, which may be a table's columns. May be repeated.",
+)
+@click.option("--prompts", type=options.EXISTING_FILE, help="A file with the prompts of --texts.")
+@click.option("--references", type=options.EXISTING_FILE, help="A file with their references.")
+@click.option(
+    "--records",
+    metavar="JMESPATH",
+    help="Where the rows are, if each file of --texts is one JSON document.",
+)
 @click.option(
     "--trials",
     metavar="ROLE=N",
@@ -34,6 +51,7 @@ def init(
     texts: tuple[Path, ...],
     trials: tuple[str, ...],
     open_entry: bool,
+    **layout: Any,
 ) -> None:
     """Make a study folder from pairs of texts, or from systems' outputs."""
     from delvelab.experiment import init_study
@@ -46,16 +64,23 @@ def init(
         design = {role: int(number) for role, number in (given.split("=") for given in trials)}
     except ValueError as error:
         raise UserError("--trials takes ROLE=N, such as distractor=0.") from error
-    outputs = read_outputs(texts) if texts else None
+    if any(layout.values()) and not texts:
+        raise UserError("--column, --system, --prompts, --references and --records need --texts.")
+    outputs = read_outputs(texts, **layout) if texts else None
     secret = init_study(study, items, design, texts=outputs, open_entry=open_entry)
     if outputs:
         systems, prompts = outputs.table["system"].unique(), outputs.table["item_set"].nunique()
         named = listed(list(systems), most=10)
         click.echo(f"{len(systems)} systems ({named}) and {prompts:,} prompts.")
+        for label, start in outputs.example:
+            click.echo(isolated(f"  {label}: {start}"))
+        if outputs.extra_columns:
+            click.echo(f"Your columns, kept for the export: {listed(outputs.extra_columns, 20)}.")
         print_notes(outputs.notes)
     counts = [f"{count} {role}" for role, count in settings_of(study).trials if count]
     click.echo(f"Each participant gets {listed(counts)} pairs.")
-    read = [*([items] if items else []), *output_files(texts)]
+    beside = [path for path in (items, layout["prompts"], layout["references"]) if path]
+    read = [*beside, *output_files(texts, beside)]
     print_notes([note for path in read if (note := encoding_note(path))])
     click.echo(f"Dashboard password, shown only now: {secret}")
     wrote = [study / name for name in (*FILES, *([OUTPUTS] if outputs else []))]

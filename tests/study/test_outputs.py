@@ -1,12 +1,16 @@
 """Systems' outputs, in the shapes that people have them."""
 
 import json
+import pickle
+import shlex
+from dataclasses import replace
 
 import pytest
 
 from delvelab.errors import UserError
 from delvelab.study.output_files import read_outputs
-from delvelab.study.outputs import Output
+from delvelab.study.outputs import Output, drawn_item
+from delvelab.words.conversations import Message, messages_of
 
 EXPECTED = {
     Output("big", "1", "Why?", "- So."),
@@ -47,7 +51,8 @@ def test_every_shape_gives_the_same_outputs(tmp_path, files):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(content)
     outputs = read_outputs(tmp_path)
-    assert set(outputs.texts) == EXPECTED and len(outputs.texts) == 4
+    assert {replace(o, extra_columns={}) for o in outputs.texts} == EXPECTED
+    assert len(outputs.texts) == 4
     assert outputs.notes == []
 
 
@@ -61,9 +66,11 @@ def test_every_shape_gives_the_same_outputs(tmp_path, files):
         ("system,prompt,text\na,p,x\nb,p,y\nB,q,z", "'b' and 'B' look like one name"),
         ("system,prompt,text\na,p,x\nb,p,y\nb,,z", "row 4: there is no prompt"),
         ("system,item_set,prompt,text\na,1,p,x\nb,1,q,y", "row 3: item_set 1 has another prompt"),
-        ("system,prompt,text\na,p,x\nb,p," + "y" * 30_000, "row 3: the prompt and text have more"),
+        ("system,prompt,text,reference\na,p,x,r\nb,p,y,s", "row 3: item_set 1 has another ref"),
+        ("system,prompt,text,correct\na,p,x,B\nb,p,y,B", "row 2: correct 'B' is not true or"),
+        ("system,prompt,text,tag\na,p,x,\nb,p,y,1\0 2", "row 3: the tag holds a NUL"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_unusable_outputs_are_refused_by_row(tmp_path, content, message):
     (tmp_path / "outputs.csv").write_text(content)
@@ -78,3 +85,229 @@ def test_what_cannot_be_shown_in_a_real_benchmark_is_reported(reference):
     assert empty.startswith("Empty outputs: 52 (8 of Dolly v2 (7B)")
     assert missing.startswith(f"Missing outputs: {59 * 13 - 750} ")
     assert identical.startswith("Pairs of identical outputs")
+
+
+PROMPTS = ["Why is the sky blue?", "How deep is the sea?", "Who named the moon?"]
+SYSTEMS = ("elm", "oak")
+
+
+def answer(system, n):
+    return f"Answer {n} as {system} gives it."
+
+
+def lines(records):
+    return "".join(f"{json.dumps(record)}\n" for record in records)
+
+
+def each_system(record, name="{}.jsonl"):
+    """A file for each system, whose rows are `record(system, number, prompt, answer)`."""
+    return {
+        name.format(s): lines(record(s, n, p, answer(s, n)) for n, p in enumerate(PROMPTS))
+        for s in SYSTEMS
+    }
+
+
+def wide(header, cell):
+    rows = [f"{p},{answer('elm', n)},{answer('oak', n)},{cell(n)}" for n, p in enumerate(PROMPTS)]
+    return {"a.csv": "\n".join([f"prompt,elm,oak,{header}", *rows])}
+
+
+def chat(*turns):
+    return [{"role": role, "content": content} for role, content in turns]
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    """Write files into the folder `in`."""
+    monkeypatch.chdir(tmp_path)
+
+    def written(files):
+        for name, content in files.items():
+            (tmp_path / "in" / name).parent.mkdir(exist_ok=True, parents=True)
+            (tmp_path / "in" / name).write_text(content)
+        return "in"
+
+    return written
+
+
+BY_ID = each_system(lambda s, n, p, a: {"question_id": n, "model_id": s, "text": a})
+QUESTIONS = lines({"question_id": n, "text": p} for n, p in enumerate(PROMPTS))
+PLAIN = {f"{s}.txt": "".join(f"{answer(s, n)}\n" for n in range(3)) for s in SYSTEMS}
+TEMPLATED = each_system(lambda s, n, p, a: {"question_id": n, "prompt": f"<{s}>{p}", "text": a})
+# Files, then the start of each question with the option that is pasted from it.
+DOUBTFUL = {
+    "two texts": (
+        BY_ID
+        | {
+            "oak.jsonl": each_system(
+                lambda s, n, p, a: {
+                    "question_id": n,
+                    "text": p,
+                    "prompt": f"<{p}>",
+                    "generation": a,
+                }
+            )["oak.jsonl"]
+        },
+        ("each of text and generation could be the text", "--column text=generation"),
+        ("oak.jsonl gives the prompts", "--column prompt=text"),
+    ),
+    "gold answer": (
+        each_system(lambda s, n, p, a: {"question": p, "answer": n, "model_output": a}),
+        ("each of answer and model_output", "--column text=model_output"),
+    ),
+    "text in prompt": (
+        each_system(lambda s, n, p, a: {"prompt": p, "text": p[4:], "said": a}),
+        ("most texts of elm lie inside their own prompts", "--column text=said"),
+    ),
+    "file of questions": (
+        BY_ID | {"bench.jsonl": QUESTIONS},
+        ("bench.jsonl names no system", "--prompts in/bench.jsonl"),
+    ),
+    "file of sources": (
+        PLAIN | {"source.txt": "\n".join(PROMPTS)},
+        ("source.txt names no system", "--prompts in/source.txt"),
+    ),
+    "constant system": (
+        each_system(lambda s, n, p, a: {"model": "base", "prompt": p, "text": a}),
+        ("no prompt has texts of two systems (base)", "--column system="),
+    ),
+    "category as system": (
+        each_system(lambda s, n, p, a: {"system": f"kind {n}", "by": s, "prompt": p, "text": a}),
+        ("no prompt has texts of two systems (kind 0", "--column system=by"),
+    ),
+    "constant column": (
+        wide("setting", lambda n: "be brief"),
+        ("setting has only one value", "--system elm --system oak"),
+    ),
+    "column of ids": (
+        wide("uid", lambda n: f"u{n}"),
+        ("uid holds only numbers or codes", "--system elm --system oak"),
+    ),
+    "column of references": (
+        wide("gold", lambda n: f"It is {n}."),
+        ("gold is named like a reference", "--system elm --system oak --column reference=gold"),
+    ),
+    "nested": (
+        each_system(lambda s, n, p, a: {"prompt": p, "response": {"body": [{"said": a}]}}),
+        ("response holds JSON", "--column 'text=response.body[0].said'"),
+    ),
+}
+
+
+@pytest.mark.parametrize("case", DOUBTFUL.values(), ids=DOUBTFUL)
+def test_each_doubt_stops_with_an_option_that_gives_the_right_study(cli, write, case):
+    files, *questions = case
+    command = ["init", "study", "--texts", write(files)]
+    for question, option in questions:
+        said = cli(*command, status=2).output
+        assert question in said and f"  {option}\n" in said.replace("\\", "/").replace('"', "'")
+        command += shlex.split(option)
+    said = cli(*command).output
+    assert f": {PROMPTS[0]}\n" in said and f"  oak: {answer('oak', 0)}\n" in said
+    assert {(o.system, o.prompt, o.text) for o in read_outputs("study/outputs.csv").texts} == {
+        (s, p, answer(s, n)) for s in SYSTEMS for n, p in enumerate(PROMPTS)
+    }
+
+
+def test_prompts_of_their_own_replace_the_systems_templates(write, tmp_path):
+    (tmp_path / "q.jsonl").write_text(QUESTIONS)
+    with pytest.raises(UserError, match=r"(?s)has another prompt.*--prompts FILE"):
+        read_outputs(write(TEMPLATED))
+    assert [o.prompt for o in read_outputs("in", prompts="q.jsonl").texts] == PROMPTS * 2
+    (tmp_path / "q.jsonl").write_text(QUESTIONS.split("\n", 1)[1])
+    with pytest.raises(UserError, match=r"row 1: its item_set '0' is not in q.jsonl"):
+        read_outputs("in", prompts="q.jsonl")
+
+
+def test_a_path_that_no_file_has_is_refused(write):
+    with pytest.raises(UserError, match="no column named generaton"):
+        read_outputs(write(BY_ID), {"text": "generaton"})
+
+
+def test_plain_files_are_matched_by_line_with_empty_lines_in_place(write):
+    files = {"a.de": "eins\n\ndrei\n\n", "b.de": "1\r\n2\r\n3", "p.en": "one\ntwo\nthree\n"}
+    write(files | {"r.de": "I\nII\nIII\n", "README.md": "About these"})
+    outputs = read_outputs("in", prompts="in/p.en", references="in/r.de")
+    assert [(o.system, o.prompt, o.reference, o.text) for o in outputs.texts][:3] == [
+        ("a", "one", "I", "eins"),
+        ("a", "three", "III", "drei"),
+        ("b", "one", "I", "1"),
+    ]
+    with pytest.raises(UserError, match=r"b.de has 2"):
+        read_outputs(write({"b.de": "1\n3\n"}))
+
+
+def test_rows_inside_one_json_document_and_content_in_parts(write):
+    def log(system):
+        said = [{"type": "text", "text": answer(system, 0)}]
+        return json.dumps({"samples": [{"input": "Why?", "output": {"content": said}}]}, indent=1)
+
+    write({f"{s}/log_2026-0{n}-01T10-00-00.json": log(s) for n, s in enumerate(SYSTEMS, 1)})
+    outputs = read_outputs("in", {"text": "output.content"}, records="samples")
+    assert outputs.texts == [Output(s, "1", "Why?", answer(s, 0)) for s in SYSTEMS]
+
+
+def test_reference_correct_and_own_columns_survive_the_study_folder(cli, write):
+    table = "system,prompt,text,reference,correct,topic,role\n"
+    table += "a,p,x,=r,yes,007,cook\nb,p,y,,0,007,maid"
+    cli("init", "study", "--texts", write({"a.csv": table}))
+    a, b = pickle.loads(pickle.dumps(read_outputs("study/outputs.csv").texts))
+    assert (a.reference, b.reference, a.is_correct, b.is_correct) == ("=r", "=r", True, False)
+    assert drawn_item([a, b]).extra_columns == {
+        "topic": "007",
+        "original_role_a": "cook",
+        "original_role_b": "maid",
+    }
+
+
+def test_reference_and_correct_are_no_systems_of_a_wide_table(write):
+    outputs = read_outputs(write({"a.csv": "prompt,a,b,Reference,correct\np,x,y,r,b"}))
+    assert outputs.texts == [
+        Output("a", "1", "p", "x", "r", False),
+        Output("b", "1", "p", "y", "r", True),
+    ]
+
+
+def test_chats_are_kept_as_turns_and_a_lone_message_as_its_content(write):
+    turns = [("user", "Hi"), ("assistant", "Hello"), ("user", "Why?")]
+    prompts = [chat(*turns), chat(("user", "How?")), chat(("system", "Be brief"))]
+    files = each_system(lambda s, n, p, a: {"prompt": prompts[n], "text": chat(("assistant", a))})
+    long, lone, system = read_outputs(write(files)).texts[:3]
+    assert messages_of(long.prompt) == [Message(*turn) for turn in turns]
+    assert (lone.prompt, lone.text) == ("How?", answer("elm", 1))
+    assert messages_of(system.prompt) == [Message("system", "Be brief")]
+
+
+def test_overlong_outputs_and_images_are_named(write):
+    table = f"system,prompt,text\na,p,{'x' * 30_000}\nb,p,y\na,q,![cat](1.png)\nb,q,out/2.JPG"
+    outputs = read_outputs(write({"a.csv": table + "\na,r,Use <img src=a.png>\nb,r,Save a.png"}))
+    assert [o.item_set + o.system for o in outputs.texts] == ["1b", "2a", "2b", "3a", "3b"]
+    overlong, images = outputs.notes
+    assert "over 30,000 characters with their prompt: 1 (1 of a)" in overlong
+    assert "images: 2 (1 of a and 1 of b)" in images
+
+
+@pytest.mark.parametrize(
+    ("rows", "sets"),
+    [
+        ("a,1,p,x,\nb,7,p,y,", ["1", "1"]),
+        ("a,1,p,x,\nb,1,p,y,\na,7,p,x,\nb,7,p,z,", ["1", "1", "7", "7"]),
+        ("a,1,p,x,r\nb,1,p,y,r\nc,7,p,z,s", ["1", "1", "7"]),
+    ],
+    ids=["numbered differently", "samples", "other references"],
+)
+def test_ids_of_one_prompt_are_merged_only_if_nothing_is_lost(write, rows, sets):
+    outputs = read_outputs(write({"a.csv": f"system,item_set,prompt,text,reference\n{rows}"}))
+    assert [o.item_set for o in outputs.texts] == sets
+    assert outputs.notes[-1].startswith("Prompts that")
+
+
+def test_a_study_s_own_outputs_raise_no_question_and_stay_as_they_are(write):
+    said = json.dumps(chat(("assistant", "Hi")))
+    table = "system,item_set,prompt,text,output\na,1,Copy this text,this text,x\n"
+    table += f'b,2,Copy this text,"{said.replace(chr(34), chr(34) * 2)}",y'
+    with pytest.raises(UserError, match="Add one of these"):
+        read_outputs(write({"outputs.csv": table}))
+    write({"study.toml": ""})
+    outputs = read_outputs("in/outputs.csv").texts
+    assert [(o.item_set, o.text) for o in outputs] == [("1", "this text"), ("2", said)]

@@ -8,6 +8,7 @@ from pathlib import Path
 from delvelab.corpus.folder import Corpus, read_corpus
 from delvelab.corpus.ingestion.pipeline import ingest
 from delvelab.corpus.sources.formats import MANIFEST
+from delvelab.corpus.sources.rows import ANY_YEAR
 
 
 @contextmanager
@@ -18,5 +19,5 @@ def open_corpus(path: Path | str) -> Iterator[Corpus]:
         yield read_corpus(path)
         return
     with tempfile.TemporaryDirectory() as folder:
-        ingest([path], folder)
+        ingest([path], folder, columns=ANY_YEAR)
         yield read_corpus(Path(folder))

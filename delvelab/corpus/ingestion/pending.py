@@ -57,7 +57,12 @@ class Plan:
 
 
 def make_plan(
-    given: Sequence[Path], manifest: Manifest, out: Path, document: str | None, year: int | None
+    given: Sequence[Path],
+    manifest: Manifest,
+    out: Path,
+    document: str | None,
+    year: int | None,
+    columns: dict[str, list[str]],
 ) -> Plan:
     """Find the work, and give each new file its place in the manifest's order."""
     plan, files = Plan(), _expanded(given, out)
@@ -66,8 +71,12 @@ def make_plan(
     for path, (name, in_folder) in files.items():
         info = manifest.files.get(str(path))
         if not (info and info.source):
-            info = SourceFile(document or ("file" if in_folder else "line"), year)
-        elif document not in (None, info.document) or year not in (None, info.year):
+            info = SourceFile(document or ("file" if in_folder else "line"), year, columns=columns)
+        elif (
+            document not in (None, info.document)
+            or year not in (None, info.year)
+            or columns not in ({}, info.columns)
+        ):
             raise UserError(f"{out} holds {path} with other options. Ingest into a new folder.")
         stamp = _stamp(path)
         if info.stamp == stamp:

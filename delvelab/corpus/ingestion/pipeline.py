@@ -17,9 +17,11 @@ from delvelab.corpus.ingestion.revisions import apply_revisions
 from delvelab.corpus.sources import readers
 from delvelab.corpus.sources.entries import Entry, as_table
 from delvelab.corpus.sources.formats import MANIFEST
+from delvelab.corpus.sources.rows import ANY_YEAR, MAPPED
 from delvelab.corpus.tasks import run_all
 from delvelab.errors import UserError, refuse
 from delvelab.files.outputs import Record, atomic_write
+from delvelab.tables.columns import Names, check_ours, name_lists
 from delvelab.workers import cores
 
 SAVE_EVERY_S = 2
@@ -64,15 +66,18 @@ def ingest(
     *,
     document: Literal["file", "line"] | None = None,
     year: int | None = None,
+    columns: Names | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> Ingested:
     """Add files and folders to the corpus `out`, skipping what it already holds.
 
     A plain text file is one document if a folder gave it, else a document a line; `document`
-    overrides that. `year` is for texts that state none. A damaged file adds nothing: the
-    others are ingested, and then a UserError names it.
+    overrides that. `year` is for texts that state none. `columns` says which of a table's columns
+    is the `text`, `abstract`, `year` or `id`. A damaged file adds nothing: the others are
+    ingested, and then a UserError names it.
     """
+    check_ours(columns or {}, MAPPED)
     given = [Path(sources)] if isinstance(sources, str | Path) else [Path(s) for s in sources]
     out = Path(out)
     if not (out / MANIFEST).exists() and any(not p.name.startswith(".") for p in out.glob("*")):
@@ -81,7 +86,7 @@ def ingest(
         out.mkdir(parents=True, exist_ok=True)
         with portalocker.Lock(out / LOCK, timeout=2):
             manifest = Manifest.read(out) if (out / MANIFEST).exists() else Manifest()
-            plan = make_plan(given, manifest, out, document, year)
+            plan = make_plan(given, manifest, out, document, year, name_lists(columns or {}))
             if plan.sources:
                 _read_all(plan, manifest, out, workers or cores(), scheduler)
             accounts = manifest.accounts or apply_revisions(manifest, out)
@@ -92,7 +97,7 @@ def ingest(
                     part.unlink()
     except portalocker.LockException as error:
         raise UserError(f"Another ingest is writing to {out}. Wait for it to end.") from error
-    heading = "Nothing was taken from these files; mend or fetch them again, and run this again"
+    heading = "Nothing was taken from these files. Put each right, and run this again"
     refuse(heading, sorted(plan.problems))
     read = [file for files in plan.sources.values() for file in files]
     documents = sum(file.is_document for file in read)
@@ -154,7 +159,9 @@ def read_job(job: Job) -> Outcome:
                 entry = readers.document(file.path, file.kind, file.name, file.info.identity)
                 documents.append(entry._replace(year=file.info.year))
                 continue
-            for number, block in enumerate(readers.blocks(file.path, file.kind)):
+            # With --year, the user has said what undated texts get, so dates raise no question.
+            columns = (ANY_YEAR if file.info.year else {}) | file.info.columns
+            for number, block in enumerate(readers.blocks(file.path, file.kind, columns)):
                 part = job.folder / part_name(job.source, number)
                 if number % job.shares == job.share and not part.exists():
                     _write(list(block()), file.info.year, part)

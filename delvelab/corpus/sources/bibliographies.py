@@ -9,6 +9,7 @@ import rispy
 
 from delvelab.corpus.sources.entries import Entry, accession_key, year_in
 from delvelab.corpus.sources.filler import without_filler
+from delvelab.corpus.sources.markup import without_markup
 from delvelab.errors import UserError
 
 _ID_TAGS = ["UT", "AN", "DO", "UR"]
@@ -46,7 +47,7 @@ def _tagged(text: str, path: Path, first_line: int, parser: Any, start: str) -> 
             [" ".join(record[tag]).strip() for tag in tags if tag in record]
             for tags in (_ID_TAGS, _TEXT_TAGS, _YEAR_TAGS)
         )
-        abstract = without_filler(next(filter(None, texts), ""))
+        abstract = without_filler(without_markup(next(filter(None, texts), "")))
         name = record.get("UT", [f"{path.name}:{line}"])[0]
         yield Entry(name, year_in(" ".join(dates)), abstract, accession_key(" ".join(ids)))
 

@@ -57,9 +57,9 @@ _UNREADABLE = {
     "an export with tagged fields": rb"(?:[A-Z][A-Z\d][A-Z\d ]{2}- .*\n(?: +.*\n)*){5}",
 }
 _LEIPZIG = re.compile(r"[a-z]{3}[_-].*\d[KM]-sentences\.txt")
-# What lies beside sources: notes, checksums, our own records, and Leipzig's word tables.
+# What lies beside sources: notes, checksums, records, manifests and Leipzig's word tables.
 _BESIDE = re.compile(
-    r"(?i)(?:readme|licen[cs]e)(?:\.\w+)?|.*\.(?:md5|record\.json)"
+    r"(?i)(?:readme|licen[cs]e)(?:\.\w+)?|manifest|.*\.(?:md5|record\.json)"
     r"|.*_\d+[KM]-(?:words|sources|co_[ns]|inv_(?:w|so)|meta|sentences_tagged|words_pos_base)\.txt"
 )
 

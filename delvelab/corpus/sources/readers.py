@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -14,18 +14,29 @@ from delvelab.corpus.sources.formats import Kind, opened
 from delvelab.corpus.sources.ice import ice_text
 from delvelab.corpus.sources.medline import abstract_entries, medline_entries
 from delvelab.corpus.sources.pubmed import xml_entries
-from delvelab.corpus.sources.rows import ACCESSIONS, SOURCE_COLUMNS, as_texts, is_arxiv
+from delvelab.corpus.sources.rows import (
+    ACCESSIONS,
+    DATES,
+    INVERTED,
+    SOURCE_COLUMNS,
+    as_texts,
+    ask_about_dates,
+    is_arxiv,
+    mapped,
+)
 from delvelab.errors import UserError
 from delvelab.files.encoding import decode
 from delvelab.tables import read_table
+from delvelab.tables.columns import columns_needed
 from delvelab.tables.header import column_key
 from delvelab.tables.records import read_json
 from delvelab.tables.typed import parquet_batches
 
 BLOCK_BYTES = 16_000_000
 MAX_DOCUMENT_BYTES = 100_000_000
-_KNOWN = {column_key(name): name for name in SOURCE_COLUMNS}
+_KNOWN = {column_key(name): name for name in (*SOURCE_COLUMNS, *DATES)}
 
+Columns = Mapping[str, list[str]]
 Block = Callable[[], Iterable[Entry]]
 """Parses when called, so that a worker can pass over the blocks that are another's."""
 
@@ -33,14 +44,15 @@ _WIKI_FILLER = re.compile(r"__[A-Z]+__|<templatestyles [^>]*>")
 _ARTICLE = re.compile(r'(?s)<doc (?:[^>]*?\bid="([^"]*)")?(?:[^>"]|"[^"]*")*+>(.*)</doc>\s*')
 
 
-def blocks(path: Path, kind: Kind) -> Iterator[Block]:
-    """Yield the blocks of a file of many documents."""
+def blocks(path: Path, kind: Kind, columns: Columns) -> Iterator[Block]:
+    """Yield the blocks of a file of many documents. `columns` is --column, for tables."""
     if kind in BY_LINES:
         start, parse = BY_LINES[kind]
+        parse = partial(_json, columns=columns) if kind == "json" else parse
         for data, first_line, is_whole in _pieces(path, start):
             yield partial(_parsed, parse, data, path, first_line, is_whole)
         return
-    entries = xml_entries(path) if kind == "pubmed" else _table_entries(path, kind)
+    entries = xml_entries(path) if kind == "pubmed" else _table_entries(path, kind, columns)
     block: list[Entry] = []
     size = 0
     for entry in entries:
@@ -133,25 +145,43 @@ def _wikipedia(text: str, path: Path, first_line: int) -> Iterator[Entry]:
         line += piece.count("\n")
 
 
-def _json(text: str, path: Path, first_line: int) -> Iterator[Entry]:
-    return _from_frame(read_json(text, path, first_line, _KNOWN), path)
+def _json(
+    text: str, path: Path, first_line: int, columns: Columns | None = None
+) -> Iterator[Entry]:
+    table = read_json(text, path, first_line, _needed(columns or {}))
+    return _from_frame(table, path, columns or {}, is_first=first_line == 1)
 
 
-def _table_entries(path: Path, kind: Kind) -> Iterator[Entry]:
+def _table_entries(path: Path, kind: Kind, columns: Columns) -> Iterator[Entry]:
     if kind == "table":
-        yield from _from_frame(read_table(path, optional=SOURCE_COLUMNS), path)
+        table = read_table(path, optional=[*_theirs(columns), *_KNOWN.values()])
+        yield from _from_frame(table, path, columns, is_first=True)
         return
-    for batch in parquet_batches(path, 10_000, _KNOWN):
-        yield from _from_frame(batch, path)
+    for number, batch in enumerate(parquet_batches(path, 10_000, _needed(columns))):
+        yield from _from_frame(batch, path, columns, is_first=number == 0)
 
 
-def _from_frame(table: pd.DataFrame, path: Path) -> Iterator[Entry]:
+def _theirs(columns: Columns) -> list[str]:
+    return [name for names in columns.values() for name in names if name]
+
+
+def _needed(columns: Columns) -> set[str]:
+    return {*_KNOWN, *columns_needed(_theirs(columns))}
+
+
+def _from_frame(
+    table: pd.DataFrame, path: Path, columns: Columns, is_first: bool
+) -> Iterator[Entry]:
     table = table.rename(columns=lambda name: _KNOWN.get(column_key(name), name))
     if table.columns.has_duplicates:
         raise UserError(f"{path}: two columns have one name, in different letter case.")
+    table.attrs["source"] = str(path)
+    table = mapped(table, columns, is_first)
     texts, name = as_texts(table, path), path.name
+    if "year" not in columns:
+        ask_about_dates(table, path)
     # Only a database's own record numbers say that two rows are one document.
-    if is_arxiv(table):
+    if is_arxiv(table) or INVERTED in table:
         keys = [name_key(given) if given else 0 for given in texts["id"].tolist()]
     elif "text" not in table and (numbered := table.columns.intersection(ACCESSIONS)).size:
         keys = list(map(accession_key, table[numbered[0]].tolist()))

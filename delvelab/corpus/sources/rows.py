@@ -1,41 +1,92 @@
 """Which of a table's columns hold each document's id, year and text."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
 
+from delvelab.cli.console import quoted
 from delvelab.corpus.sources.filler import without_filler
+from delvelab.corpus.sources.markup import from_inverted_index, without_markup
 from delvelab.errors import UserError, refuse
 from delvelab.tables import MISSING
+from delvelab.tables.columns import find_column, listed_columns, map_columns, nested_paths
 
 COLUMNS = ["id", "year", "text"]
+MAPPED = [*COLUMNS, "abstract"]
 # As Web of Science, Scopus, Zotero, Dimensions and their like name them, the preferred first.
-ABSTRACTS = ["abstract", "abstract note", "AB"]
+INVERTED = "abstract_inverted_index"
+ABSTRACTS = ["abstract", "abstract note", "AB", INVERTED]
 YEARS = ["year", "publication year", "pubyear", "PY"]
 ACCESSIONS = ["UT", "UT (Unique WOS ID)", "EID"]
 SOURCE_COLUMNS = ["id", "text", "versions", *ABSTRACTS, *YEARS, *ACCESSIONS]
+# These may as well be the date of a download or a revision, so they only raise the question.
+DATES = ["date", "published", "published date", "publication date", "date published", "pub date"]
+DATES += ["pubdate", "issued", "created", "created at", "submitted", "timestamp"]
+ANY_YEAR = {"year": [*YEARS, ""]}
+"""The --column that takes a table's years if it has them, and never asks about its dates."""
 
 # Spreadsheets may show 2020 as 2,020 or 2020.0, and a date holds a year too.
 _YEAR = re.compile(r"^([12])[,.'’\s](\d{3})(?:[.,]0*)?$|(?<!\d)([12])(\d{3})(?!\d)")
+_INDEX = r'\{\s*"[^"]*":\s*\[\d'
 _FIRST_VERSION = r"""created["']:\s*["'][^"']*?(\d{4})"""
+
+
+def mapped(table: pd.DataFrame, columns: Mapping[str, list[str]], is_first: bool) -> pd.DataFrame:
+    """Apply --column to a block of a file's rows. Only the first block must have every column."""
+    columns = dict(columns)
+    if "abstract" not in columns and find_column(ABSTRACTS, columns.get("text", ())[:1]):
+        columns["abstract"] = columns.pop("text")
+    if columns.get("abstract") == [INVERTED]:
+        del columns["abstract"]
+    if "abstract" in columns:
+        columns.setdefault("text", [""])
+    table = map_columns(table, columns, strict=is_first)
+    declined = YEARS if "year" in columns and "year" not in table else []
+    table = table.drop(columns=declined, errors="ignore")
+    has_texts = table.columns.isin(["text", *ABSTRACTS]).any()
+    return table if is_first or has_texts else table.assign(text="")
+
+
+def ask_about_dates(table: pd.DataFrame, path: Path) -> None:
+    """Stop if a table has no years, but has dates that might give them."""
+    if table.columns.isin(YEARS).any() or is_arxiv(table):
+        return
+    dates = {name: next(filter(None, table[name]), "") for name in DATES if name in table}
+    options = [
+        f"--column {quoted(f'year={name}')} (such as {date[:40]})"
+        for name, date in dates.items()
+        if _YEAR.search(date)
+    ]
+    if options:
+        raise UserError(
+            f"{path} has dates but no year. To take each text's year from them, ingest it with "
+            f"{' or '.join(options)}. To leave the texts undated, use --column year="
+        )
 
 
 def as_texts(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     """Return the `table` read from `path` with `id` (perhaps empty), `year` and `text` filled in.
 
-    A column of abstracts becomes `text`, without copyright notices and placeholders.
+    A column of abstracts becomes `text`, without markup, copyright notices and placeholders.
     """
     abstracts = next((name for name in ABSTRACTS if name in table), None)
     if "text" not in table and abstracts:
-        table = table.rename(columns={abstracts: "text"})
-        table["text"] = table["text"].str.strip().map(without_filler).astype("str")
+        cells = table[abstracts].str.strip()
+        if abstracts == INVERTED or cells.str.match(_INDEX).any():
+            cells = cells.map(from_inverted_index)
+            wrong_rows = cells.index[cells.isna()]
+            refuse(str(path), [f"row {row}: not an inverted index in JSON" for row in wrong_rows])
+        cleaned = cells.map(without_markup).map(without_filler).astype("str")
+        table = table.drop(columns=abstracts).assign(text=cleaned)
     if "text" not in table:
-        found = ", ".join(list(table.columns)[:20])[:300]
         if not len(table):
             raise UserError(f"{path} holds no texts.")
-        also = f" It has: {found}." if found else ""
-        raise UserError(f"{path}: no column named text or abstract.{also}")
+        raise UserError(
+            f"{path}: no column named text or abstract. `delvelab corpus ingest` takes another "
+            f"with --column text=COLUMN. {listed_columns(list(table.columns), nested_paths(table))}"
+        )
     blank = pd.Series("", table.index, "str")
     text = table["text"].str.strip()
     typed = next((table[name] for name in YEARS if name in table), blank)

@@ -1,0 +1,42 @@
+"""Abstracts that are not plain text: Crossref's JATS and HTML, and OpenAlex's inverted indexes."""
+
+import html
+import re
+
+import orjson
+
+_BLOCKS = "p|sec|title|label|abstract|list|list-item|break|br|div|h[1-6]|ul|ol|li|disp-formula"
+_INLINE = "italic|bold|underline|sc|sub|sup|inf|scp|i|b|u|em|strong|span|font|a|ext-link|xref"
+_ATTRIBUTES = r"""(?:\s+[\w:-]+\s*=\s*(?:"[^"<]*"|'[^'<]*'|[^\s"'<>]+))*\s*"""
+# An HTML parser would take the rest of "where x<y" for a tag, so only whole, known tags count.
+_TAG = re.compile(
+    rf"(?i)</?(?:(?P<block>(?:\w+:)?(?:{_BLOCKS}))|{_INLINE}|[a-z]\w*:[\w-]+){_ATTRIBUTES}/?>"
+)
+_END_TAG = re.compile(r"</\w|/>|<br>")
+_HEADING = re.compile(rf"(?is)<((?:\w+:)?(?:title|h[1-6])){_ATTRIBUTES}>.{{0,200}}?</\1>")
+# Some publishers put a whole LaTeX preamble before each formula.
+_LATEX = re.compile(r"(?s)<((?:\w+:)?tex-math)\b[^>]*>.*?</\1>")
+_ENTITY = re.compile(r"&#?\w+;")
+
+
+def without_markup(abstract: str) -> str:
+    """Return an abstract without tags, headings and entities such as `&amp;`."""
+    # Publishers often escape their own HTML inside JATS, and then its entities too.
+    for _ in range(2):
+        if "<" in abstract and _END_TAG.search(abstract) and _TAG.search(abstract):
+            abstract = _HEADING.sub(" ", _LATEX.sub(" ", abstract))
+            abstract = " ".join(_TAG.sub(lambda tag: " " if tag["block"] else "", abstract).split())
+        if "&" not in abstract:
+            break
+        abstract = _ENTITY.sub(lambda entity: html.unescape(entity[0]), abstract)
+    return abstract.strip()
+
+
+def from_inverted_index(cell: str) -> str | None:
+    """Return the text of a JSON object that gives each word's positions, or None if it is none."""
+    try:
+        index = orjson.loads(cell or "{}") or {}
+        words = sorted((int(place), word) for word, places in index.items() for place in places)
+    except (AttributeError, TypeError, ValueError):
+        return None
+    return " ".join(word for _, word in words)

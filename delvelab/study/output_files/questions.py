@@ -1,0 +1,149 @@
+"""Signs that files of outputs are not what their names say. Each one stops with options."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from delvelab.cli.console import quoted
+from delvelab.display.numbers import listed
+from delvelab.study.output_files.layout import Layout, column_option, question, system_options
+from delvelab.study.output_files.sources import SAMPLED_ROWS, Source, is_json
+from delvelab.study.output_files.table import COLUMNS, start_of
+
+_PROMPTS = re.compile(r"(?i)(?<![a-z])(?:question|prompt|request|source|src|input)s?(?![a-z])")
+_REFERENCES = re.compile(r"(?i)(?<![a-z])(?:ref|reference|gold|target|truth|expected)s?(?![a-z])")
+# A shorter answer, such as "yes" or "B", is often in its prompt by design.
+_MIN_QUOTED_CHARS = 6
+
+
+def ask_about_files(sources: Sequence[Source], layout: Layout) -> None:
+    """Stop at a file that would become a system, but looks like the prompts or the references."""
+    columns = [source.proposed("system", layout) for source in sources]
+    doubted = []
+    for source, own in zip(sources, columns, strict=True):
+        is_complete = source.proposed("prompt", layout) and source.proposed("text", layout)
+        is_named_so = _PROMPTS.search(source.file.name) or _REFERENCES.search(source.file.name)
+        if not own and (is_named_so or (any(columns) and not is_complete)):
+            doubted.append(source)
+    if not 0 < len(doubted) < len(sources):
+        return
+    systems = [
+        name
+        for source, own in zip(sources, columns, strict=True)
+        for name in (source.table[own[0]].unique() if own else [source.name])
+    ]
+    file = doubted[0].file
+    options = {
+        f"--prompts {quoted(file)}": "it holds the prompts",
+        f"--references {quoted(file)}": "it holds a reference for each prompt",
+    }
+    if _REFERENCES.search(file.name):
+        options = dict(reversed(options.items()))
+    options[system_options(dict.fromkeys(systems))] = f"it is the system {doubted[0].name}"
+    raise question(f"{file} names no system, and may not be one.", options)
+
+
+def ask_about_wide_columns(
+    source: Source, texts: pd.DataFrame, prompts: "pd.Series[str] | None"
+) -> None:
+    """Stop where a column that would become a system does not look like one."""
+    has_prose = any(cells.str.contains(" ").mean() > 0.5 for _, cells in texts.items())
+    doubts = {}
+    for name in texts.columns:
+        cells = texts[name][texts[name] != ""]
+        signs = {
+            "is named like a reference": bool(_REFERENCES.search(name)),
+            "has only one value": cells.nunique() == 1 < len(cells),
+            "has only a few values": 0 < cells.nunique() <= len(cells) / 2,
+            "holds only numbers or codes": has_prose
+            and len(cells) > 0
+            and cells.str.fullmatch(r"[\w.,:+-]*\d[\w.,:+-]*").all(),
+            "holds JSON": is_json(cells),
+            "lies inside the prompts": prompts is not None and _lie_inside(texts[name], prompts),
+        }
+        if sign := next((sign for sign, is_so in signs.items() if is_so), None):
+            doubts[name] = sign
+    if not doubts:
+        return
+    options = {}
+    if len(others := [name for name in texts.columns if name not in doubts]) > 1:
+        references = [column_option("reference", n) for n in doubts if _REFERENCES.search(n)]
+        for reference in references:
+            options[f"{system_options(others)} {reference}"] = "raters see it as the reference"
+        options[system_options(others)] = "only these are systems; the others are kept as columns"
+    else:
+        options = source.choices("text", source.wordiest(list(texts.columns)))
+    options[system_options(texts.columns)] = "all of them are systems"
+    said = listed([f"{name} {sign}" for name, sign in doubts.items()], most=10)
+    raise question(f"{source.file}: each column would be a system, but {said}.", options)
+
+
+def ask_about_texts(source: Source, rows: pd.DataFrame, found: Mapping[str, str]) -> None:
+    """Stop where a system's texts lie inside their own prompts, as a question does."""
+    if "prompt" not in rows:
+        return
+    sample = rows.groupby("system").head(SAMPLED_ROWS).groupby("system")
+    for system, own in sample:
+        if _lie_inside(own["text"], own["prompt"]):
+            options = source.choices("text", source.wordiest(source.unused(found.values())))
+            keep = column_option("text", found["text"])
+            options[keep] = "they are the answers, as when a system copies or quotes"
+            raise question(
+                f"{source.file}: most texts of {system} lie inside their own prompts, such as "
+                f'"{start_of(own["text"].iloc[0], 70)}".',
+                options,
+            )
+
+
+def ask_about_prompts(
+    sources: Sequence[Source], parts: Sequence[pd.DataFrame], layout: Layout
+) -> None:
+    """Stop where only some files have prompts, which may be in one system's own template."""
+    prompts = [part["prompt"][part["prompt"] != ""] if "prompt" in part else None for part in parts]
+    having = [
+        (source, cells.iloc[0])
+        for source, cells in zip(sources, prompts, strict=True)
+        if cells is not None and len(cells)
+    ]
+    if 0 < len(having) < len(sources):
+        source, prompt = having[0]
+        options = {"--prompts FILE": "a file of their own has the prompts, with their ids"}
+        others = source.unused(source.proposed("text", layout))
+        options |= source.choices("prompt", source.wordiest(others))
+        options[column_option("prompt", "")] = "raters see no prompt"
+        raise question(
+            f"Only {listed([str(s.file) for s, _ in having], most=3)} gives the prompts, so raters "
+            f'would see "{start_of(prompt)}" above every system\'s text. That may be in one '
+            "system's template, and give it away.",
+            options,
+        )
+
+
+def ask_about_systems(table: pd.DataFrame, source: str, files: int) -> None:
+    """Stop where no prompt has two systems: the "system" is a constant or a category."""
+    pairs = table[["system", "item_set"]].drop_duplicates()
+    systems = list(pairs["system"].unique())
+    has_repeats = len(pairs) < len(table)
+    if pairs["item_set"].duplicated().any() or not (has_repeats or systems[1:]):
+        return
+    options = {}
+    for name in [name for name in table.columns if name not in COLUMNS]:
+        ours, other = ("system", "item_set") if has_repeats else ("item_set", "system")
+        if table[name].duplicated().any() and not table.duplicated([name, other]).any():
+            examples = listed([start_of(cell, 30) for cell in table[name].unique()[:3]])
+            options[column_option(ours, name.removeprefix("original_"))] = f"such as {examples}"
+    if files > 1 and has_repeats:
+        options[column_option("system", "")] = "each file is a system"
+    if not options:
+        options[column_option("system", "COLUMN")] = "if this one is a constant or a category"
+        options[column_option("item_set", "COLUMN")] = "if the prompts' ids are elsewhere"
+        options["--system COLUMN --system COLUMN"] = "if each system has a column"
+    named = listed([start_of(system, 40) for system in systems], most=5)
+    raise question(f"{source}: no prompt has texts of two systems ({named}).", options)
+
+
+def _lie_inside(texts: "pd.Series[str]", prompts: "pd.Series[str]") -> bool:
+    pairs = zip(texts.head(SAMPLED_ROWS), prompts.head(SAMPLED_ROWS), strict=True)
+    inside = [len(text) >= _MIN_QUOTED_CHARS and text in prompt for text, prompt in pairs if text]
+    return 2 * sum(inside) > len(inside)

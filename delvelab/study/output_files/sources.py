@@ -1,0 +1,177 @@
+"""One file as a table, and which of its columns is which of ours."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import jmespath
+import orjson
+import pandas as pd
+from jmespath.exceptions import JMESPathError
+
+from delvelab.display.numbers import listed
+from delvelab.errors import UserError
+from delvelab.study.output_files.files import is_table
+from delvelab.study.output_files.layout import KNOWN, PROPOSALS, Layout, column_option, question
+from delvelab.study.output_files.table import start_of
+from delvelab.tables import read_table, read_text
+from delvelab.tables.cells import as_text
+from delvelab.tables.columns import find_column, listed_columns, nested_paths, with_paths
+from delvelab.tables.header import column_key
+from delvelab.words.conversations import messages_of
+
+SAMPLED_ROWS = 200
+_MAX_OPTIONS = 4
+# Beside the column that would be the text, one named like this raises the question which it is.
+_TEXT_LIKE = re.compile(
+    r"(?!.*(?:ref|gold|expected|correct|target))(?:.*_)?"
+    r"(?:output|response|answer|completion|generation|generated|prediction|hypothesis|reply)s?"
+    r"(?:_text)?"
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file's `table`, which also has a column for each of the `paths` of --column.
+
+    `name` is the system's if the file gives none. A plain file has the one column `text`.
+    """
+
+    file: Path
+    name: str
+    table: pd.DataFrame
+    paths: Sequence[str] = ()
+    is_plain: bool = False
+
+    def given(self, layout: Layout) -> dict[str, str]:
+        """Return our names with the file's, for each --column that the file has."""
+        columns = self.table.columns
+        found = {ours: find_column(columns, names) for ours, names in layout.columns.items()}
+        return {ours: theirs for ours, theirs in found.items() if theirs}
+
+    def proposed(self, ours: str, layout: Layout) -> list[str]:
+        """Return the columns that could be `ours`: the given one, or those named like it."""
+        if theirs := self.given(layout).get(ours):
+            return [theirs]
+        if "" in layout.columns.get(ours, ()):
+            return []
+        return [name for name in PROPOSALS[ours] if name in self.table]
+
+    def choices(self, ours: str, names: Sequence[str]) -> dict[str, str]:
+        """Return the --column option for each of these columns or paths, with a cell of it."""
+        table = with_paths(self.table.head(SAMPLED_ROWS), names)
+        cells = {name: next(filter(None, table.get(name, ())), "") for name in names}
+        return {column_option(ours, n): f'such as "{start_of(c, 70)}"' for n, c in cells.items()}
+
+    def wordiest(self, columns: Sequence[str]) -> list[str]:
+        """Return the few of these columns, or of the paths in them, that hold the most words."""
+        table = self.table[list(columns)].head(SAMPLED_ROWS)
+        names = [*(name for name in columns if not is_json(table[name])), *nested_paths(table)]
+        table = with_paths(table, names)
+        distinct = {tuple(table[name]): name for name in reversed(names) if name in table}
+        sizes = {
+            name: (sum(len(cell.split()) for cell in set(cells)), sum(map(len, set(cells))))
+            for cells, name in distinct.items()
+        }
+        best = sorted(sizes, key=sizes.__getitem__, reverse=True)[:_MAX_OPTIONS]
+        with_spaces = [name for name in best if table[name].str.contains(" ").any()]
+        return sorted(with_spaces or best, key=names.index)
+
+    def unused(self, found: Collection[str]) -> list[str]:
+        """Return the columns other than those `found`."""
+        return [name for name in self.table.columns if name not in found]
+
+    def lacking(self, what: str, ours: str, found: Collection[str]) -> UserError:
+        """Return the error for a column that is not there, which offers the likeliest."""
+        columns = list(self.table.columns)
+        problem = f"{self.file}: {what} {listed_columns(columns, nested_paths(self.table))}"
+        likeliest = [name for name in self.wordiest(self.unused(found)) if name not in found]
+        options = self.choices(ours, likeliest)
+        return question(problem, options) if options else UserError(problem)
+
+
+def read_source(file: Path, name: str, layout: Layout) -> Source:
+    """Read a table, the records inside one JSON document, or a plain file's lines."""
+    if not is_table(file) and file.is_file():
+        lines = [line.strip() for line in read_text(file).removesuffix("\n").split("\n")]
+        # Excel saves tab-separated tables as .txt.
+        header = [cell.strip(' "') for cell in re.split("[,;\t|]", lines[0])]
+        keys = [*PROPOSALS["prompt"], *PROPOSALS["item_set"], "id", *layout.theirs]
+        if len(header) < 2 or not find_column(header, keys):
+            table = pd.DataFrame({"text": lines}, range(1, len(lines) + 1), dtype="str")
+            return Source(file, name, table, is_plain=True)
+    if layout.records and file not in layout.contexts.values():
+        table = _records(file, layout.records)
+    else:
+        table = read_table(file, optional=[*layout.systems, *layout.theirs, *KNOWN])
+    if table.empty:
+        raise UserError(f"{file} has no rows.")
+    whole = with_paths(table, layout.theirs)
+    return Source(file, name, whole, list(whole.columns[len(table.columns) :]))
+
+
+def settle_columns(
+    source: Source, layout: Layout, wanted: Mapping[str, Sequence[str]]
+) -> dict[str, str]:
+    """Return the file's column for each of ours that it has, or ask where two could be it.
+
+    `wanted` maps our names to those that propose them.
+    """
+    given = {ours: theirs for ours, theirs in source.given(layout).items() if ours in wanted}
+    if "text" in wanted and "text" in layout.columns and "text" not in given:
+        # The mapping is for other files, whose `text` may be their prompt. Here it is the text.
+        given = {o: theirs for o, theirs in given.items() if theirs not in PROPOSALS["text"]}
+    found, table = dict(given), source.table
+    for ours, names in wanted.items():
+        if ours in given or "" in layout.columns.get(ours, ()):
+            continue
+        present = [name for name in names if name in table and name not in found.values()]
+        if not present:
+            continue
+        first, *others = [name for name in present if (table[name] != "").any()] or present[:1]
+        found[ours] = first
+        if layout.is_stored or (first == ours and ours in ("system", "item_set")):
+            continue
+        if ours == "text":
+            alike = [
+                n for n in source.unused(found.values()) if _TEXT_LIKE.fullmatch(column_key(n))
+            ]
+            others += [n for n in alike if n not in present and (table[n] != "").any()]
+        rivals = [name for name in others if not table[name].equals(table[first])]
+        if rivals := [name for name in rivals if (first, name) != ("instruction", "input")]:
+            raise question(
+                f"{source.file}: each of {listed([first, *rivals])} could be the {ours}.",
+                source.choices(ours, [first, *rivals]),
+            )
+        if ours in ("prompt", "text", "reference") and is_json(table[first]):
+            options = source.choices(ours, [*source.wordiest([first]), first])
+            options |= {column_option(ours, ""): "raters see none"} if ours != "text" else {}
+            raise question(f"{source.file}: {first} holds JSON, which raters would see.", options)
+    return found
+
+
+def is_json(cells: "pd.Series[str]") -> bool:
+    """Say whether a column's first filled cells are all JSON objects or lists, and no chats."""
+    sample = cells[cells != ""].head(SAMPLED_ROWS)
+    try:
+        values = [orjson.loads(cell) for cell in sample if not messages_of(cell)]
+    except orjson.JSONDecodeError:
+        return False
+    return bool(values) and all(isinstance(value, dict | list) for value in values)
+
+
+def _records(file: Path, path: str) -> pd.DataFrame:
+    try:
+        records = jmespath.search(path, orjson.loads(read_text(file)))
+    except orjson.JSONDecodeError as error:
+        raise UserError(f"{file}: --records needs one JSON document ({error}).") from error
+    except JMESPathError as error:
+        raise UserError(f"--records {path} fails: {error}") from error
+    if not isinstance(records, list) or not all(isinstance(row, dict) for row in records):
+        raise UserError(f"{file}: --records {path} does not lead to a list of JSON objects.")
+    names = dict.fromkeys(name for record in records for name in record)
+    columns = {n: list(map(str.strip, as_text(row.get(n) for row in records))) for n in names}
+    table = pd.DataFrame(columns, range(1, len(records) + 1), dtype="str")
+    table.attrs["source"] = str(file)
+    return table
