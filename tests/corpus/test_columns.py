@@ -83,3 +83,9 @@ def test_paths_need_not_lead_anywhere_in_later_blocks(tmp_path, monkeypatch):
         ingested(path, columns={"text": "work.about", "year": "work.date"})
     columns = {"abstract": "work.about", "year": "work.dates[0][0]"}
     assert ingested(path, columns=columns) == [(2019, "Ferns.")]
+
+
+def test_crossref_s_dates_give_a_year_or_none(tmp_path):
+    rows = [{"abstract": "Ferns.", "issued": {"date-parts": [d]}} for d in ([2019, 3], [None])]
+    (path := tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    assert ingested(path, columns={"year": "issued"}) == [(2019, "Ferns."), (0, "Ferns.")]

@@ -187,8 +187,8 @@ def _from_frame(
         keys = list(map(accession_key, table[numbered[0]].tolist()))
     else:
         keys = [0] * len(texts)
-    columns = texts.index, texts["id"], texts["year"].fillna(0), texts["text"]
-    for row, given, year, text, key in zip(*(c.tolist() for c in columns), keys, strict=True):
+    cells = texts.index, texts["id"], texts["year"].fillna(0), texts["text"]
+    for row, given, year, text, key in zip(*(c.tolist() for c in cells), keys, strict=True):
         yield Entry(given or f"{name}:{row}", year or None, text, key)
 
 

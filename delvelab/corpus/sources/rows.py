@@ -29,6 +29,7 @@ ANY_YEAR = {"year": [*YEARS, ""]}
 
 # Spreadsheets may show 2020 as 2,020 or 2020.0, and a date holds a year too.
 _YEAR = re.compile(r"^([12])[,.'’\s](\d{3})(?:[.,]0*)?$|(?<!\d)([12])(\d{3})(?!\d)")
+_NO_CROSSREF_DATE = '{"date-parts":[[null]]}'
 _INDEX = r'\{\s*"[^"]*":\s*\[\d'
 _FIRST_VERSION = r"""created["']:\s*["'][^"']*?(\d{4})"""
 
@@ -95,7 +96,8 @@ def as_texts(table: pd.DataFrame, path: Path) -> pd.DataFrame:
         typed = table["versions"].str.extract(_FIRST_VERSION, expand=False).fillna("")
     found_years = {cell: _YEAR.search(cell) for cell in typed.unique()}
     years = {cell: int("".join(year.groups(""))) for cell, year in found_years.items() if year}
-    wrong = typed[~typed.isin(years) & ~typed.str.strip().str.lower().isin(MISSING)]
+    is_missing = typed.str.strip().str.lower().isin([*MISSING, _NO_CROSSREF_DATE])
+    wrong = typed[~typed.isin(years) & ~is_missing]
     refuse(str(path), [f"row {row}: {cell[:50]!r} is not a year" for row, cell in wrong.items()])
     year = typed.map(years).astype("Int64")
     return table.assign(id=table.get("id", blank).str.strip(), year=year, text=text)
