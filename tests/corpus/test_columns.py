@@ -30,6 +30,7 @@ def ingested(path, **options):
         ("<p>If x<y and p < 0.05, z>1.</p>", "If x<y and p < 0.05, z>1."),
         ("<p>Let <tex-math>\\usepackage{x}</tex-math><mml:mi>n</mml:mi> be.</p>", "Let n be."),
         ("The mean <p> in R&D&copy", "The mean <p> in R&D&copy"),
+        ("<p>On <math><msub><mi>S</mi><mn>2</mn></msub></math>.</p>", "On S2."),
         ("<jats:p/>", ""),
     ],
 )

@@ -7,6 +7,7 @@ import orjson
 
 _BLOCKS = "p|sec|title|label|abstract|list|list-item|break|br|div|h[1-6]|ul|ol|li|disp-formula"
 _INLINE = "italic|bold|underline|sc|sub|sup|inf|scp|i|b|u|em|strong|span|font|a|ext-link|xref"
+_INLINE += "|math|semantics|m(?:[ino]|row|sub|sup|subsup|text|frac|sqrt|over|under|style|space)"
 _ATTRIBUTES = r"""(?:\s+[\w:-]+\s*=\s*(?:"[^"<]*"|'[^'<]*'|[^\s"'<>]+))*\s*"""
 # An HTML parser would take the rest of "where x<y" for a tag, so only whole, known tags count.
 _TAG = re.compile(
@@ -15,7 +16,7 @@ _TAG = re.compile(
 _END_TAG = re.compile(r"</\w|/>|<br>")
 _HEADING = re.compile(rf"(?is)<((?:\w+:)?(?:title|h[1-6])){_ATTRIBUTES}>.{{0,200}}?</\1>")
 # Some publishers put a whole LaTeX preamble before each formula.
-_LATEX = re.compile(r"(?s)<((?:\w+:)?tex-math)\b[^>]*>.*?</\1>")
+_LATEX = re.compile(r"(?s)<((?:\w+:)?(?:tex-math|annotation))\b[^>]*>.*?</\1>")
 _ENTITY = re.compile(r"&#?\w+;")
 
 
