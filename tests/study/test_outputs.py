@@ -243,6 +243,8 @@ def test_rows_inside_one_json_document_and_content_in_parts(write):
         return json.dumps({"samples": [{"input": "Why?", "output": {"content": said}}]}, indent=1)
 
     write({f"{s}/log_2026-0{n}-01T10-00-00.json": log(s) for n, s in enumerate(SYSTEMS, 1)})
+    with pytest.raises(UserError, match="--records samples"):
+        read_outputs("in")
     outputs = read_outputs("in", {"text": "output.content"}, records="samples")
     assert outputs.texts == [Output(s, "1", "Why?", answer(s, 0)) for s in SYSTEMS]
 

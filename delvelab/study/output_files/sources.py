@@ -10,8 +10,10 @@ import orjson
 import pandas as pd
 from jmespath.exceptions import JMESPathError
 
+from delvelab.cli.console import quoted
 from delvelab.display.numbers import listed
 from delvelab.errors import UserError
+from delvelab.files.json_text import loads
 from delvelab.study.output_files.files import is_table
 from delvelab.study.output_files.layout import KNOWN, PROPOSALS, Layout, column_option, question
 from delvelab.study.output_files.table import start_of
@@ -88,6 +90,9 @@ class Source:
         problem = f"{self.file}: {what} {listed_columns(columns, nested_paths(self.table))}"
         likeliest = [name for name in self.wordiest(self.unused(found)) if name not in found]
         options = self.choices(ours, likeliest)
+        if len(self.table) == 1:
+            lists = [name for name in columns if self.table[name].str.startswith("[{").all()]
+            options = {f"--records {quoted(n)}": "this list has the rows" for n in lists} | options
         return question(problem, options) if options else UserError(problem)
 
 
@@ -163,11 +168,11 @@ def is_json(cells: "pd.Series[str]") -> bool:
 
 def _records(file: Path, path: str) -> pd.DataFrame:
     try:
-        records = jmespath.search(path, orjson.loads(read_text(file)))
-    except orjson.JSONDecodeError as error:
-        raise UserError(f"{file}: --records needs one JSON document ({error}).") from error
+        records = jmespath.search(path, loads(read_text(file)))
     except JMESPathError as error:
         raise UserError(f"--records {path} fails: {error}") from error
+    except ValueError as error:
+        raise UserError(f"{file}: --records needs one JSON document ({error}).") from error
     if not isinstance(records, list) or not all(isinstance(row, dict) for row in records):
         raise UserError(f"{file}: --records {path} does not lead to a list of JSON objects.")
     names = dict.fromkeys(name for record in records for name in record)
