@@ -6,21 +6,23 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from delvelab.cli.console import done, print_notes, quoted
-from delvelab.cli.options import EXISTING, EXISTING_FILE, FOLDER, LEVEL
+from delvelab.cli.options import EXISTING, EXISTING_FILE, FOLDER, LEVEL, column, name_pairs
 from delvelab.errors import UserError
 
 if TYPE_CHECKING:
     from delvelab.analysis.results import Results
 
 
-def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, list[str]]:
-    parts = [each.partition("=") for each in given]
-    if not all(equals for _, equals, _ in parts):
-        raise click.BadParameter("write our name, then =, then yours.")
-    names: dict[str, list[str]] = {}
-    for ours, _equals, theirs in parts:
-        names.setdefault(ours.strip().lower(), []).append(theirs.strip())
-    return names
+def _conditions(
+    _: click.Context, __: click.Parameter, given: tuple[str, ...]
+) -> dict[str, list[str]]:
+    """Split at the last =, since a path may hold others."""
+    wanted: dict[str, list[str]] = {}
+    for name, _equals, value in (each.rpartition("=") for each in given):
+        if not name.strip() or name.endswith(tuple("!<>=")):
+            raise click.BadParameter("write a column or path, then =, then the value to keep.")
+        wanted.setdefault(name.strip(), []).append(value.strip())
+    return wanted
 
 
 @click.command()
@@ -60,22 +62,28 @@ def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dic
     help='What text a is, such as "with focal words".  [default: study.toml\'s]',
 )
 @click.option("--text-b", default="", help="What text b is.")
-@click.option(
-    "--column",
-    "columns",
-    metavar="OURS=THEIRS",
-    multiple=True,
-    callback=_pairs,
-    help="Which of the file's columns is one of ours, such as participant=worker. "
-    "With nothing after =, the file has none.",
-)
+@column("participant=worker")
 @click.option(
     "--value",
     "values",
     metavar="a|b|tie|left|right|skip=THEIRS",
     multiple=True,
-    callback=_pairs,
+    callback=name_pairs,
     help="The file's word for a text, a tie, a side of the screen, or an answer to leave out.",
+)
+@click.option(
+    "--where",
+    metavar="COLUMN=VALUE",
+    multiple=True,
+    callback=_conditions,
+    help="Read only the rows with this value in a column, or at a JMESPath such as "
+    "dedup_tag.sampled.",
+)
+@click.option(
+    "--wide",
+    metavar="PATTERN",
+    help="A survey's export, with a row for each person: each column that matches, such as "
+    "'Q*', is an item.",
 )
 @click.option(
     "--texts",
