@@ -1,19 +1,21 @@
 """Markdown as HTML. Raw HTML in the source always stays text."""
 
 import functools
+import re
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.common.utils import escapeHtml
 from markdown_it.renderer import RendererHTML
-from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
-from delvelab.experiment.web import formulas
+from delvelab.experiment.web import latex, verbatim
 
 # With chatbots' answers of usual length, a full cache takes about 50 MB.
 CACHED_TEXTS = 8_192
+_LANGUAGE = re.compile(r"[\w+#.-]*")
 
 
 @functools.lru_cache(maxsize=64)
@@ -42,7 +44,7 @@ class _TextRenderer(RendererHTML):
 
     def link_open(self, tokens: Sequence[Token], at: int, options: Any, env: Any) -> str:
         # The address is shown, since a rater may want to judge a source.
-        address = _TEXTS.normalizeLinkText(str(tokens[at].attrs["href"]))
+        address = _target(tokens[at], "href")
         is_label = address.removeprefix("mailto:") in ("", tokens[at + 1].content)
         env["links"].append("" if is_label else f" (<bdi>{escapeHtml(address)}</bdi>)")
         return "<u>"
@@ -51,7 +53,26 @@ class _TextRenderer(RendererHTML):
         return f"</u>{env['links'].pop()}"
 
     def image(self, tokens: Sequence[Token], at: int, options: Any, env: Any) -> str:
-        return escapeHtml(f"![{tokens[at].content}]({tokens[at].attrs['src']})")
+        return escapeHtml(f"![{tokens[at].content}]({_target(tokens[at], 'src')})")
+
+    def list_item_open(self, tokens: Sequence[Token], at: int, options: Any, env: Any) -> str:
+        # A browser would count on from the first number, whatever the others are.
+        if tokens[at].info:
+            tokens[at].attrs["value"] = tokens[at].info
+        return self.renderToken(tokens, at, options, env)
+
+    def verbatim(self, tokens: Sequence[Token], at: int, options: Any, env: Any) -> str:
+        return f"<pre><code>{escapeHtml(tokens[at].content)}</code></pre>\n"
+
+    def code_block(self, tokens: Sequence[Token], at: int, options: Any, env: Any) -> str:
+        tokens[at].content = textwrap.indent(tokens[at].content, "    ")
+        return self.verbatim(tokens, at, options, env)
+
+    def fence(self, tokens: Sequence[Token], at: int, options: Any, env: Any) -> str:
+        # More than a language's name after the backticks is part of the text.
+        if not _LANGUAGE.fullmatch(info := tokens[at].info.strip()):
+            tokens[at].content = f"{info}\n{tokens[at].content}"
+        return self.verbatim(tokens, at, options, env)
 
     def table_open(self, tokens: Sequence[Token], at: int, options: Any, env: Any) -> str:
         return '<div class="scroll" tabindex="0"><table>\n'
@@ -72,25 +93,24 @@ class _TextRenderer(RendererHTML):
     th_open = td_open
 
 
-def _times_sign(state: StateInline, silent: bool) -> bool:
-    """Keep the asterisks of 2*3*4 and x**2 + y**2, which Markdown would read as emphasis."""
-    if state.src[state.pos] != "*" or not state.pos:
-        return False
-    stars = "**" if state.src.startswith("**", state.pos) else "*"
-    end = state.pos + len(stars)
-    before, after = state.src[state.pos - 1], state.src[end : end + 1]
-    # Scripts without spaces put emphasis between letters, and so does an acronym's **N**ame.
-    is_operand = after.isdigit() if stars == "**" else after.isalnum() or after == "("
-    if not ((before + after).isascii() and (before.isalnum() or before == ")") and is_operand):
-        return False
-    if not silent:
-        state.pending += stars
-    state.pos = end
-    return True
+def _target(token: Token, attribute: str) -> str:
+    """The address of a link or an image, and its title if it has one."""
+    title = f' "{token.attrs["title"]}"' if "title" in token.attrs else ""
+    return f"{token.attrs[attribute]}{title}"
+
+
+class _TextParser(MarkdownIt):
+    """Addresses are only shown, so they are neither encoded nor decoded."""
+
+    def normalizeLink(self, url: str) -> str:
+        return url
+
+    def normalizeLinkText(self, link: str) -> str:
+        return link
 
 
 _PAGES = MarkdownIt("js-default")
-# Line breaks are kept, for poems and addresses. Unused references would vanish, so they stay text.
-_TEXTS = MarkdownIt("js-default", {"breaks": True}, renderer_cls=_TextRenderer)
-_TEXTS.disable("reference").use(formulas.plugin)
-_TEXTS.inline.ruler.before("emphasis", "times_sign", _times_sign)
+# Line breaks are kept, for poems and addresses.
+_TEXTS = _TextParser("js-default", {"breaks": True}, renderer_cls=_TextRenderer)
+# Where both have a rule for a backslash, the first plugin's is tried first.
+_TEXTS.use(latex.plugin).use(verbatim.plugin)

@@ -1,5 +1,9 @@
 """Texts to be rated, as HTML."""
 
+import multiprocessing
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from hypothesis import given, settings, strategies as st
 from lxml import html
@@ -71,6 +75,27 @@ def test_formulas_become_mathml(source, shown, is_display):
 )
 def test_a_formula_that_nests_without_end_stays_text(nested):
     assert nested in render_text(f"$$\n{nested}\n$$")
+
+
+def test_a_slow_formula_stays_text_and_harms_no_other_text():
+    slow = "$$" + r"(x \big) + " * 60 + "1$$"
+    text = parsed(f"First $a^2$, then {slow} and {slow}")
+    assert [formula.text_content() for formula in text.iter("math")] == ["a2"]
+    assert text.text_content().count(slow) == 2
+    assert parsed("Later $b^3$").findtext(".//mi") == "b"
+
+
+def test_threads_and_forked_workers_each_get_their_own_formulas():
+    numbers = [str(number) for number in range(1000, 1200)]
+    sources = [f"${number}^x$" for number in numbers]
+    render_text("$started^x$")
+    # Forked as gunicorn does it, where the system can.
+    context = multiprocessing.get_context("spawn" if sys.platform == "win32" else "fork")
+    with context.Pool(2) as workers, ThreadPoolExecutor(8) as threads:
+        in_workers = workers.map_async(render_text, sources, chunksize=1)
+        pages = list(threads.map(render_text, sources))
+        assert in_workers.get(60) == pages
+    assert [html.fromstring(page).findtext(".//mn") for page in pages] == numbers
 
 
 def test_code_and_escaped_brackets_hold_no_formulas():
