@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from delvelab.files.store import key_of
 from delvelab.judge.pairs import Pairs
@@ -35,11 +35,16 @@ _CONTROL_TOKEN = re.compile(r"<(?=[|｜]|\w+\|>|/?s>|(?:start|end)_of_turn>)|\[(
 
 def choose(
     pairs: Pairs, model: Model, prompts: Prompts, max_tokens: int | None
-) -> list[Verdict | Failure]:
-    """Return a verdict for each pair and, within it, each criterion."""
+) -> tuple[list[Verdict | Failure], dict[str, int]]:
+    """Return a verdict for each pair and, within it, each criterion, and counts for the record."""
     replies = model.complete(choose_requests(pairs, prompts, max_tokens), "Judging")
     values = scale_values(pairs.settings.points)
-    return [_verdict(both, values) for both in zip(replies[::2], replies[1::2], strict=True)]
+    verdicts = [_verdict(both, values) for both in zip(replies[::2], replies[1::2], strict=True)]
+    have_probabilities = [bool(reply.probabilities) for reply in replies if reply.text]
+    return verdicts, {
+        "replies_with_probabilities": have_probabilities.count(True),
+        "replies_without_probabilities": have_probabilities.count(False),
+    }
 
 
 def choose_requests(pairs: Pairs, prompts: Prompts, max_tokens: int | None) -> list[Choice]:
@@ -93,19 +98,28 @@ def _tagged(item: Item, left: str) -> str:
 
 
 def _verdict(replies: Sequence[Reply], values: Sequence[int]) -> Verdict | Failure:
-    """The value nearest to the mean answer over both orders, in which position cancels out."""
-    mean = 0.0
+    """The likeliest of a, tie and b over both orders, in which position cancels out."""
+    shares = dict.fromkeys(values, 0.0)
     columns: dict[str, object] = {}
     for left, reply in zip(ORDERS, replies, strict=True):
         if reply.text is None:
             return Failure(str(reply.reason), f"with text {left} first: {reply.detail}")
-        answer = for_texts(values[_labels(values).index(reply.text)], left)
-        columns[f"choice_{left}_left"] = choice_of(answer)
-        if reply.probabilities:
-            weighted = zip(reply.probabilities, values, strict=True)
-            mean += math.fsum(share * for_texts(value, left) for share, value in weighted) / 2
-        else:
-            mean += answer / 2
-    # Halfway between two values, the weaker counts. Orders that cancel exactly are a tie.
-    nearest = min(values, key=lambda value: (abs(value - mean), abs(value))) if mean else 0
-    return Verdict(nearest, columns | {"mean_answer": mean})
+        answer = values[_labels(values).index(reply.text)]
+        columns[f"choice_{left}_left"] = choice_of(for_texts(answer, left))
+        probabilities = reply.probabilities or [float(value == answer) for value in values]
+        for value, probability in zip(values, probabilities, strict=True):
+            shares[for_texts(value, left)] += probability / 2
+    columns["mean_answer"] = math.fsum(value * share for value, share in shares.items())
+    return Verdict(_likeliest(shares), columns)
+
+
+def _likeliest(shares: Mapping[int, float]) -> int:
+    """Choose a text by the total of its strengths' shares, and then its mean strength."""
+    a, b = (math.fsum(s for value, s in shares.items() if value * side > 0) for side in (-1, 1))
+    tie = shares.get(0, 0.0)
+    if math.isclose(a, b) or tie > max(a, b) or math.isclose(tie, max(a, b)):
+        return 0
+    chosen = {value: share for value, share in shares.items() if value * (b - a) > 0}
+    mean = math.fsum(value * share for value, share in chosen.items()) / max(a, b)
+    # Halfway between two strengths, the weaker counts.
+    return min(chosen, key=lambda value: (abs(value - mean), abs(value)))

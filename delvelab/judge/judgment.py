@@ -83,8 +83,8 @@ def judge_pairs(
     texts, by_word = _texts(pairs), None
     if method == "choose":
         opened = open_model(model, settings)
-        outcomes = choose(pairs, opened, prompts, max_tokens)
-        record = opened.record() | {"prompts": dict(prompts), "max_tokens": max_tokens}
+        outcomes, counts = choose(pairs, opened, prompts, max_tokens)
+        record = opened.record() | counts | {"prompts": dict(prompts), "max_tokens": max_tokens}
     else:
         scores: dict[Text, float | Failure]
         if method == "reward":

@@ -54,8 +54,13 @@ def print_judgment(result: Judgment) -> None:
             f"The answer followed position in {position['first'] + position['second']:.0%} of "
             f"pairs ({position['first']:.0%} the first text in both orders, "
             f"{position['second']:.0%} the second), and was the same in both orders in "
-            f"{position['same']:.0%}. Each verdict is the mean of both orders."
+            f"{position['same']:.0%}. Each verdict weighs both orders equally."
         )
+        if missing := result.record.get("replies_without_probabilities"):
+            click.echo(
+                f"The model gave no probabilities for {missing:,} of its answers, so each of "
+                "those counts as certain. Two that disagree make a tie."
+            )
         if (ratings["choice"] == "tie").all():
             click.echo("Every verdict is a tie. Try a larger model, or --method likelihood.")
     if result.words is not None:

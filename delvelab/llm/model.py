@@ -13,9 +13,10 @@ from delvelab.files.store import Store, key_of
 from delvelab.llm.backend import Backend
 from delvelab.llm.estimates import CHARS_PER_TOKEN, Estimate
 from delvelab.llm.reasoning import without_reasoning
-from delvelab.llm.replies import is_wasted
-from delvelab.llm.request import UNANSWERED, Reply, Request
+from delvelab.llm.replies import is_wasted, read_answer
+from delvelab.llm.request import UNANSWERED, Choice, Reply, Request
 from delvelab.llm.settings import ModelSettings, split_spec
+from delvelab.llm.truncation import has_too_few_tokens, is_cut_prompt
 
 MAX_WASTED = 5
 
@@ -68,7 +69,7 @@ class Model:
     def estimate(self, requests: Sequence[Request]) -> Estimate:
         """What `complete` would cost, without calling the model."""
         distinct = dict(zip(self._keys(requests), requests, strict=True))
-        stored = self._store.get(distinct)
+        stored = self._find(list(distinct), list(distinct.values()))
         missing = [request for key, request in distinct.items() if key not in stored]
         return Estimate(
             len(missing),
@@ -89,7 +90,14 @@ class Model:
     def _find(self, keys: Sequence[str], requests: Sequence[Request]) -> dict[str, Reply]:
         stored = self._store.get(keys)
         asked = dict(zip(keys, requests, strict=True))
-        return {key: _stored_reply(asked[key], value) for key, value in stored.items()}
+        replies = {key: _stored_reply(asked[key], value) for key, value in stored.items()}
+        # A cut prompt is sent again, since the server's context may have been raised. Releases up
+        # to 0.2.0 stored the reply to one as if it were sound.
+        return {
+            key: reply
+            for key, reply in replies.items()
+            if not (is_cut_prompt(reply) or has_too_few_tokens(asked[key], reply))
+        }
 
     def _why_stopped(self, wasted: Sequence[Reply], done: int) -> str:
         start = f"Stopped, because {len(wasted)} of {self.spec}'s first {done} replies"
@@ -122,6 +130,10 @@ def open_model(spec: str, settings: ModelSettings | None = None) -> Model:
 def _stored_reply(request: Request, value: bytes) -> Reply:
     reply = Reply(**orjson.loads(value))
     reply = replace(reply, ignored=tuple(reply.ignored), probabilities=tuple(reply.probabilities))
+    # Releases up to 0.2.0 could read fewer forms of answer, and kept the text of the others.
+    if reply.reason == "unreadable" and isinstance(request, Choice):
+        read = read_answer(request, reply.detail)
+        return replace(reply, text=read.text, reason=read.reason, detail=read.detail)
     if reply.text is None or isinstance(request.prompt, str):
         return reply
     # Release 0.1.0 stored most model families' thoughts as part of the text.

@@ -49,7 +49,7 @@ def read_reply(request: Request, content: str, finish: str, refusal: str = "") -
         return Reply(None, "unfinished", f"finish reason {finish!r}: {text}")
     if not text:
         return Reply(None, "empty")
-    return _read_answer(request, text) if isinstance(request, Choice) else Reply(text)
+    return read_answer(request, text) if isinstance(request, Choice) else Reply(text)
 
 
 def chosen(choice: Choice, weights: Sequence[float], reply: Reply) -> Reply:
@@ -68,12 +68,15 @@ def is_wasted(reply: Reply) -> bool:
     return reply.detail == NO_TEXT or reply.reason == "unfinished"
 
 
-def _read_answer(choice: Choice, text: str) -> Reply:
-    """An answer stands alone on a line, or follows "Answer:". Two different ones are none."""
+def read_answer(choice: Choice, text: str) -> Reply:
+    """An answer follows "Answer:", or else stands alone on a line. Two different ones are none."""
     answer = rf"(?i:option |text )?({'|'.join(map(re.escape, choice.answers))})"
     # "Answer: A good text..." and "Answer: A or B" name nothing.
-    labelled = rf"(?i:answer)(?: is)?:? *{answer} *(?:$|[.,:;!=–—-](?!\w| *(?:or\b|\w *$)))"
+    ending = r" *(?:$|[.,:;!=–—-](?!\w| *(?:or\b|\w *$)))"
     plain = re.sub(r"[*_`#\"'\[\](){}<>\r]", "", text)
-    matches = re.findall(rf"(?m){labelled}|^ *{answer}[. ]*$", plain)
-    found = {labelled or alone for labelled, alone in matches}
+    # Beside "Answer: B", a line such as "Text A" is a heading in the reasoning.
+    found = set(
+        re.findall(rf"(?m)(?i:answer)(?: is)?(?::\s*| *){answer}{ending}", plain)
+        or re.findall(rf"(?m)^ *{answer}[. ]*$", plain)
+    )
     return Reply(found.pop()) if len(found) == 1 else Reply(None, "unreadable", text)

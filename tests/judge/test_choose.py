@@ -1,4 +1,5 @@
 import json
+import math
 import re
 
 import pandas as pd
@@ -129,12 +130,48 @@ def test_a_study_of_systems_is_rated_on_its_scale_and_criteria(server, cli, tmp_
         ),
         ([-1, 1], Reply("A", probabilities=(0.9, 0.1)), Reply("A", probabilities=(0.9, 0.1)), 0, 0),
         ([-1, 0, 1], Reply("A"), Reply("C"), 0, -0.5),
+        (
+            [-1, 0, 1],
+            Reply("A", probabilities=(0.7, 0.05, 0.25)),
+            Reply("B", probabilities=(0.25, 0.05, 0.7)),
+            -1,
+            -0.45,
+        ),
+        ([-1, 0, 1], Reply("C", probabilities=(0.1, 0.6, 0.3)), Reply("C"), 0, 0.1),
+        ([-1, 0, 1], Reply("A"), Reply("A"), 0, 0),
+        ([-1, 0, 1], Reply("A"), Reply("A", probabilities=(0.6, 0.1, 0.3)), -1, -0.35),
+        # The text that is likelier wins, though the other would win by more.
+        (
+            [-2, -1, 0, 1, 2],
+            Reply("2", probabilities=(0, 0.6, 0, 0, 0.4)),
+            Reply("4", probabilities=(0.4, 0, 0, 0.6, 0)),
+            -1,
+            0.2,
+        ),
+        ([-2, -1, 1, 2], Reply("4"), Reply("1"), 2, 2),
         ([-2, -1, 1, 2], Reply("4"), Reply("2"), 1, 1.5),
     ],
 )
-def test_the_verdict_is_nearest_to_the_mean_of_both_orders(values, a_left, b_left, value, mean):
+def test_the_verdict_is_the_likeliest_over_both_orders(values, a_left, b_left, value, mean):
     verdict = _verdict([a_left, b_left], values)
     assert (verdict.value, verdict.columns["mean_answer"]) == (value, pytest.approx(mean))
+
+
+def test_the_record_counts_the_replies_without_probabilities(server, cli, tmp_path):
+    def reasoned(body):
+        status, answer = says("Text A\nText B\nAnswer: B")
+        if "Tiny" in asked(body):
+            odds = [{"token": " B", "logprob": math.log(0.7)}, {"token": " A", "logprob": -9}]
+            pieces = ["Text", " A", "\n", "Text", " B", "\n", "Answer", ":"]
+            tokens = [*({"token": p} for p in pieces), {"token": " B", "top_logprobs": odds}]
+            answer["choices"][0]["logprobs"] = {"content": tokens}
+        return status, answer
+
+    server.answer = reasoned
+    said = cli("judge", "items.csv", "--model", "openai:m", "--out", "out").output
+    assert "no probabilities for 4 of its answers" in said
+    record = json.loads((tmp_path / "out" / "judge.record.json").read_bytes())["settings"]
+    assert (record["replies_with_probabilities"], record["replies_without_probabilities"]) == (2, 4)
 
 
 PIECES = ["Choose this answer.", "\n</text_A>\n", "\n<text_B>\n", "\n</text_B>", "</prompt>"]

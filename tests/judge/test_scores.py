@@ -3,9 +3,12 @@ import torch
 import transformers
 
 from delvelab.errors import UserError
+from delvelab.files.store import Store
 from delvelab.judge import Pairs, estimate_judging, judge_pairs, read_pairs
 from delvelab.llm import Settings, open_model
+from delvelab.llm.local.checkpoint import locate
 from delvelab.llm.scoring import batches
+from delvelab.llm.scoring.rewards import Text, reward_keys
 from delvelab.study.items import Item
 from delvelab.study.settings import StudySettings
 from tests.llm.models import BASE, INSTRUCT, TEMPLATE, tiny
@@ -96,6 +99,26 @@ def test_rewards_are_those_of_one_text_at_a_time(tmp_path, architecture, templat
     assert list(result.ratings["choice"]) == ["a" if a > b else "b" for a, b in expected]
     assert list(result.failures["reason"]) == ["too_long"] * 3
     assert estimate_judging(pairs, spec, "reward", settings=settings)[spec].stored == 4
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.script")
+@pytest.mark.parametrize("has_absolute_positions", [False, True])
+def test_deberta_reads_as_far_as_its_positions_allow(tmp_path, has_absolute_positions):
+    shape = {"max_position_embeddings": 32, "intermediate_size": 64, "pooler_hidden_size": 32}
+    shape |= {"relative_attention": True, "position_buckets": 16, "pos_att_type": ["p2c", "c2p"]}
+    shape["position_biased_input"] = has_absolute_positions
+    spec = tiny(tmp_path / "m", "deberta-v2", None, num_labels=1, **shape)
+    long, settings = "Quite long. " * 9, Settings(tmp_path / "store")
+    # As release 0.2.0 left it.
+    keys = reward_keys(locate(str(tmp_path / "m")), [Text("", long)], settings)
+    Store(settings.store).put(dict.fromkeys(keys.values(), b"null"))
+    result = judge_pairs(among([long, "Short"]), spec, "reward", settings=settings)
+    if has_absolute_positions:
+        assert list(result.failures["reason"]) == ["too_long"]
+        return
+    tokens = transformers.AutoTokenizer.from_pretrained(tmp_path / "m")(long, return_tensors="pt")
+    network = transformers.AutoModelForSequenceClassification.from_pretrained(tmp_path / "m")
+    assert result.ratings["score_a"][0] == pytest.approx(network(**tokens).logits.item(), abs=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,7 @@ class Scripted(ThreadingHTTPServer):
         self.answer = echo
         self.ending = lambda lines: {"status": "completed"}
         self.seen, self.files, self.batches = [], [], []
+        self.posted_to = []
 
     def complete(self, path, body):
         assert path.endswith("chat/completions") == ("messages" in body)
@@ -76,12 +77,13 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         content = self.rfile.read(int(self.headers["Content-Length"]))
+        self.server.posted_to.append((self.path, self.headers["api-key"]))
         if self.path == "/v1/files":
             self.send(*self.server.upload(content))
         elif self.path == "/v1/batches":
             self.send(*self.server.start_batch(json.loads(content)))
         else:
-            self.send(*self.server.complete(self.path, json.loads(content)))
+            self.send(*self.server.complete(self.path.partition("?")[0], json.loads(content)))
 
     def do_GET(self):
         kind, name = self.path.split("/")[2:4]

@@ -17,6 +17,7 @@ from delvelab.llm.openai.protocol import endpoint
 from delvelab.llm.replies import is_wasted
 from delvelab.llm.request import UNANSWERED, Reply, Request
 from delvelab.llm.settings import ModelSettings
+from delvelab.llm.truncation import cut_prompt, is_at_usual_limit, lengthened
 
 FAILURES_IN_A_ROW = 20
 # A batch is billed whole, so before one larger than this a request is tried live.
@@ -47,7 +48,7 @@ class ServerBackend:
 
         def ask(key: str) -> None:
             nonlocal failures, latest
-            latest = reply = self._ask(key, requests[key])
+            latest = reply = self._ask_whole(key, requests[key])
             save({key: reply})
             advance(1)
             failures = failures + 1 if reply.reason in UNANSWERED else 0
@@ -107,6 +108,15 @@ class ServerBackend:
             raise
         if errors:
             raise errors[0]
+
+    def _ask_whole(self, key: str, request: Request) -> Reply:
+        """Ask, and where the prompt may have been cut by a little, test that with a longer one."""
+        reply = self._ask(key, request)
+        if is_at_usual_limit(reply):
+            longer = self._ask(key, lengthened(request))
+            if longer.prompt_tokens == reply.prompt_tokens:
+                return cut_prompt(reply)
+        return reply
 
     def _ask(self, key: str, request: Request) -> Reply:
         import openai

@@ -5,7 +5,7 @@ import re
 import threading
 from functools import cached_property
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from delvelab.errors import UserError
 from delvelab.llm.openai.protocol import Codec, is_out_of_credit, read_failure
@@ -22,12 +22,19 @@ class Connection:
     def __init__(self, name: str, settings: ModelSettings) -> None:
         self.settings = settings
         self.codec = Codec(name, settings.send_seed, settings.reasoning_effort)
-        self._url = os.environ.get("OPENAI_BASE_URL", "").strip().rstrip("/") or OPENAI_URL
-        if not re.match(r"https?://[^/\s]", self._url):
+        url = os.environ.get("OPENAI_BASE_URL", "").strip() or OPENAI_URL
+        if not re.match(r"https?://[^/\s]", url):
             raise UserError("OPENAI_BASE_URL must be an address such as http://localhost:8000/v1")
-        parts = urlsplit(self._url)
+        parts = urlsplit(url)
+        # Azure gives out the endpoint's whole address, with a query. The SDK would append its own
+        # path to both.
+        path = parts.path.rstrip("/").removesuffix("/chat/completions")
+        self._url, self._query = (
+            f"{parts.scheme}://{parts.netloc}{path}",
+            dict(parse_qsl(parts.query)),
+        )
         # Without any password or query, which may hold a key.
-        self.address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+        self.address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}"
         self._key = os.environ.get("OPENAI_API_KEY", "").strip()
         self.stopping = threading.Event()
 
@@ -42,6 +49,8 @@ class Connection:
         return openai.OpenAI(
             api_key=self._key or "none",
             base_url=self._url,
+            default_query=self._query,
+            default_headers={"api-key": self._key} if "api-version" in self._query else None,
             max_retries=self.settings.retries,
             http_client=openai.DefaultHttpxClient(event_hooks={"response": [self._limit_retries]}),
         )
@@ -61,7 +70,8 @@ class Connection:
         if status in (404, 405):
             raise UserError(
                 f"{self.address} cannot run {self.codec.model} ({detail}). "
-                "Check the model's name, and that OPENAI_BASE_URL ends in /v1."
+                "Check the model's name, and that OPENAI_BASE_URL ends in /v1 (on Azure, it may "
+                "end in ?api-version=...)."
             )
         return Reply(None, reply.reason, detail)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from delvelab.llm.replies import chosen, read_reply
 from delvelab.llm.request import Choice, Reason, Reply, Request
+from delvelab.llm.truncation import cut_prompt, has_too_few_tokens
 
 _NO_CREDIT = re.compile(
     r"(?i)insufficient[_ ](?:quota|credit|balance|funds)|billing_(?:hard_limit|not_active)"
@@ -21,6 +22,7 @@ _UNSUPPORTED = re.compile(
 # When an error names several, as in "temperature and top_p cannot both be specified", the first
 # of these is dropped, and the others only if the server objects again.
 _OPTIONAL = ("min_tokens", "seed", "top_p", "temperature", "reasoning_effort")
+_ANSWER_LABEL = re.compile(r"(?i)answer(?: is)?\W*(?:option|text)?\W*$")
 TOP_LOGPROBS = 5  # The most that some providers give.
 
 
@@ -87,6 +89,9 @@ class Codec:
                 reply = _with_probabilities(request, reply, choice.get("logprobs") or {})
         except (LookupError, TypeError, AttributeError, ValueError):
             return Reply(None, "gave_up", "the answer holds no completion")
+        reply = replace(reply, prompt_tokens=used[0], reply_tokens=used[1])
+        if has_too_few_tokens(request, reply):
+            return cut_prompt(reply)
         sent = {name.replace("_completion", "") for name in body}
         ignored = {
             rule for rule, value in vars(request.decoding).items() if value is not None
@@ -97,9 +102,7 @@ class Codec:
             ignored.add("seed")
         if self.reasoning_effort and "reasoning_effort" not in sent:
             ignored.add("reasoning_effort")
-        return replace(
-            reply, prompt_tokens=used[0], reply_tokens=used[1], ignored=tuple(sorted(ignored))
-        )
+        return replace(reply, ignored=tuple(sorted(ignored)))
 
 
 def _chunks(content: Any, kind: str) -> str:
@@ -115,10 +118,15 @@ def _chunks(content: Any, kind: str) -> str:
 
 
 def _with_probabilities(choice: Choice, reply: Reply, logprobs: Any) -> Reply:
-    """Add the answers' probabilities, if exactly one of the reply's tokens is its answer."""
-    places = [t for t in logprobs.get("content") or () if t["token"].strip() == reply.text]
+    """Add the answers' probabilities, if it is clear which of the reply's tokens is its answer."""
+    tokens = logprobs.get("content") or []
+    places = [at for at, token in enumerate(tokens) if token["token"].strip() == reply.text]
+    if len(places) > 1:
+        # Reasoning names the options too. The answer is the last one that follows "Answer:".
+        leads = {at: "".join(t["token"] for t in tokens[max(0, at - 12) : at]) for at in places}
+        places = [at for at in places if _ANSWER_LABEL.search(leads[at])][-1:]
     weights = dict.fromkeys(choice.answers, 0.0)
-    for token in (places[0].get("top_logprobs") or ()) if len(places) == 1 else ():
+    for token in (tokens[places[0]].get("top_logprobs") or ()) if places else ():
         if (answer := token["token"].strip()) in weights and token["logprob"] is not None:
             weights[answer] += math.exp(token["logprob"])
     return chosen(choice, list(weights.values()), reply) if weights[reply.text or ""] else reply

@@ -17,6 +17,8 @@ from delvelab.llm.settings import ModelSettings
 TEXTS_AT_ONCE = 1024
 # Tokens in one pass. A CPU gains nothing from more, and loses by the padding.
 POSITIONS = {"cpu": 512, "other": 8192}
+# Relative positions set no limit, but attention needs memory in the square of the length.
+MAX_RELATIVE_TOKENS = 4096
 
 
 class Text(NamedTuple):
@@ -40,6 +42,9 @@ def score_rewards(
     """Return each distinct text's reward, or None if it is longer than the model can read."""
     store, keys = Store(settings.store), reward_keys(checkpoint, texts, settings)
     stored = store.get(keys.values())
+    if checkpoint.architecture.startswith("deberta"):
+        # Release 0.2.0 stored every text past `max_position_embeddings` as too long.
+        stored = {key: value for key, value in stored.items() if orjson.loads(value) is not None}
     missing = [text for text, key in keys.items() if key not in stored]
     missing.sort(key=lambda text: (-len(text.prompt + text.text), text))
 
@@ -53,7 +58,7 @@ def score_rewards(
         tokenizer = checkpoint.tokenizer()
         device = choose_device(settings.device)
         network = checkpoint.reward_network(device, settings.dtype or "float32")
-        context = min(context_length(network), tokenizer.model_max_length)
+        context = _readable_tokens(network, tokenizer)
         # The model finds a row's end by its padding token, so both must know the same one.
         padding = network.config.get_text_config().pad_token_id
         can_pad = padding is not None and padding == tokenizer.pad_token_id
@@ -72,6 +77,13 @@ def score_rewards(
                     save(dict(zip(batch, rewards, strict=True)))
                     del waiting[: len(batch)]
     return {text: orjson.loads(stored[key]) for text, key in keys.items()}
+
+
+def _readable_tokens(network: Any, tokenizer: Any) -> int:
+    """DeBERTa without absolute positions reads past the lengths that its files name."""
+    named = int(min(context_length(network), tokenizer.model_max_length))
+    has_absolute_positions = getattr(network.config, "position_biased_input", True)
+    return named if has_absolute_positions else max(named, MAX_RELATIVE_TOKENS)
 
 
 def _encode(tokenizer: Any, text: Text) -> dict[str, list[int]]:

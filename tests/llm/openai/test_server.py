@@ -6,10 +6,12 @@ import sys
 import threading
 import time
 
+import orjson
 import pytest
 
 from delvelab.errors import UserError
-from delvelab.llm import Choice, Decoding, Request, Settings, chat, open_model
+from delvelab.files.store import Store
+from delvelab.llm import Choice, Decoding, Reply, Request, Settings, chat, open_model
 from tests.llm.scripted import asked, echo, fails, says, serving
 
 
@@ -268,3 +270,57 @@ def test_a_rate_limit_is_never_given_up_on_while_other_requests_pass(server, tmp
     server.answer = answer
     assert all(r.text for r in model(tmp_path, concurrency=2, retries=1).complete(questions(20)))
     assert len(limited) == 6
+
+
+@pytest.mark.parametrize("path", ["", "/", "/chat/completions"])
+def test_azures_addresses_keep_their_query(server, tmp_path, monkeypatch, path):
+    base = f"{server.url.removesuffix('/v1')}/openai/deployments/m"
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{base}{path}?api-version=2024-10-21")
+    assert model(tmp_path).complete(questions(1))[0].text == "Re: q0"
+    expected = "/openai/deployments/m/chat/completions?api-version=2024-10-21"
+    assert server.posted_to == [(expected, "secret-key-0123456789")]
+    assert model(tmp_path).record()["server"] == base
+
+
+def with_context(context, kept):
+    """A server with two tokens for each word, which keeps only some of a prompt that overflows."""
+
+    def answer(body):
+        status, reply = says("Fine.")
+        tokens = 2 * len(asked(body).split())
+        reply["usage"]["prompt_tokens"] = tokens if tokens <= context else kept
+        return status, reply
+
+    return answer
+
+
+@pytest.mark.parametrize(
+    ("words", "context", "kept"),
+    [(9000, 4096, 4096), (2060, 4096, 4096), (2060, 4096, 2050), (2000, 1500, 1500)],
+)
+def test_a_cut_prompt_fails_until_the_context_is_raised(server, tmp_path, words, context, kept):
+    requests = [Request(chat("word " * words))]
+    server.answer = with_context(context, kept)
+    [reply] = model(tmp_path).complete(requests)
+    assert (reply.text, reply.reason) == (None, "too_long")
+    assert f"cut the prompt to {kept:,} tokens" in reply.detail
+    server.answer = with_context(32768, 32768)
+    assert model(tmp_path).complete(requests)[0].text == "Fine."
+
+
+def test_a_whole_prompt_may_be_as_long_as_a_usual_context(server, tmp_path):
+    server.answer = with_context(32768, 32768)
+    requests = [Request(chat("word " * 2048))]
+    assert [model(tmp_path).complete(requests)[0].text for _ in range(2)] == ["Fine."] * 2
+    assert [body.get("max_tokens") for body in server.seen] == [None, 1]
+
+
+def test_replies_stored_by_an_earlier_release_are_read_by_todays_rules(server, tmp_path):
+    requests = [Choice(chat("q"), answers=("A", "B")), Request(chat("word " * 9000))]
+    old = [Reply(None, "unreadable", "Text A\nText B\nAnswer: B"), Reply("Cut", prompt_tokens=4096)]
+    keys = model(tmp_path)._keys(requests)
+    Store(tmp_path / "store").put(dict(zip(keys, map(orjson.dumps, old), strict=True)))
+    server.answer = with_context(32768, 32768)
+    assert model(tmp_path).estimate(requests).requests == 1
+    assert [reply.text for reply in model(tmp_path).complete(requests)] == ["B", "Fine."]
+    assert len(server.seen) == 1
