@@ -21,8 +21,9 @@ def deploy(study: Path, domain: str, out: Path) -> None:
     domain = write_deployment(study, domain, out)
     print_notes(advice_on(load_study(study)))
     click.echo(
-        "The folder holds the completion codes, so keep it private. It holds no answers: to carry "
-        f"them over, run `delvelab backup {quoted(study)} --out {quoted(out / 'backup.zip')}`."
+        "The folder holds the completion codes, so keep it private. No answers were copied. "
+        "To carry them over, run "
+        f"`delvelab backup {quoted(study)} --out {quoted(out / 'backup.zip')}`."
     )
     name = quoted(out.resolve().name)
     done(

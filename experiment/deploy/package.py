@@ -12,9 +12,10 @@ from delvelab.errors import UserError
 from delvelab.experiment.backup import study_files
 from delvelab.experiment.deploy.wheel import write_wheel
 from delvelab.experiment.folder import password
-from delvelab.experiment.folder.load import load_study
+from delvelab.experiment.folder.load import Study, load_study
+from delvelab.experiment.storage.engine import FILE_NAME as DATABASE
 from delvelab.files.outputs import Record, atomic_folder
-from delvelab.study.files import SETTINGS
+from delvelab.study.files import CONSENT, DEBRIEF, INSTRUCTIONS, SETTINGS
 from delvelab.tables import read_text
 
 FILE_TEMPLATES = Path(__file__).with_name("files")
@@ -38,10 +39,18 @@ def write_deployment(study: Path | str, domain: str, out: Path | str) -> str:
         )
     if not (folder / password.FILE_NAME).exists():
         raise UserError(f"The dashboard has no password yet. Run: delvelab password {folder}")
-    files = study_files(folder)
+    for earlier in (out / "backup.zip", out / "study" / DATABASE):
+        if earlier.exists():
+            raise UserError(
+                f"{earlier} may hold participants' answers, and would be uploaded with the folder. "
+                "Move it away. To carry answers over, make a new backup after deploying."
+            )
+    files = _served_files(loaded)
     with atomic_folder(out, Record("deploy", files, {"domain": domain})) as draft:
         (draft / "study").mkdir()
         for path in files:
+            # They hold the password's hash and the completion codes.
+            (draft / "study" / path.name).touch(mode=0o600)
             shutil.copyfile(path, draft / "study" / path.name)
         if not url and loaded.settings.recruitment == "prolific":
             _set_url(draft / "study" / SETTINGS, f"https://{domain}")
@@ -49,6 +58,18 @@ def write_deployment(study: Path | str, domain: str, out: Path | str) -> str:
         values["FILES"] = "\n".join(path.name for path in files)
         _write_templates(draft, values)
     return domain
+
+
+def _served_files(study: Study) -> list[Path]:
+    """The study's files, without Markdown that is none of its pages, such as private notes."""
+    names = [CONSENT, INSTRUCTIONS, DEBRIEF, *(arm.instructions_file for arm in study.settings.arm)]
+    # Compared as files, since some disks ignore the case of a name.
+    pages = [path for name in names if name and (path := study.folder / name).is_file()]
+    return [
+        path
+        for path in study_files(study.folder)
+        if path.suffix.lower() != ".md" or any(map(path.samefile, pages))
+    ]
 
 
 def _domain_name(typed: str) -> str:

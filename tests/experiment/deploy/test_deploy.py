@@ -53,6 +53,31 @@ def test_the_folder_follows_edits_and_holds_no_data(cli, site, study, tmp_path):
     assert list(out.glob("*.whl")) == [wheel] and not (out / "study/debrief.md").exists()
 
 
+def test_only_the_studys_own_pages_are_copied_and_only_their_owner_reads_them(study, tmp_path):
+    for name in ("notes.md", "README.MD", "brief.md"):
+        (study / name).write_text("Some words.")
+    configure(study, arm=[{"name": "short", "instructions": "brief.md"}, {"name": "usual"}])
+    write_deployment(study, DOMAIN, out := tmp_path / "online")
+    copied = {path.name: path.stat().st_mode & 0o777 for path in (out / "study").iterdir()}
+    assert {"brief.md", "dashboard-password.hash"} <= copied.keys()
+    assert not {"notes.md", "README.MD"} & copied.keys()
+    assert set(copied.values()) == {0o600}
+    assert load_study(out / "study").instructions_for("short") == "Some words."
+
+
+@pytest.mark.parametrize("name", ["backup.zip", "study/study.sqlite"])
+def test_answers_left_in_the_folder_are_neither_passed_on_nor_deleted(study, tmp_path, name):
+    write_deployment(study, DOMAIN, out := tmp_path / "online")
+    (out / name).write_text("answers")
+    with pytest.raises(UserError, match="may hold participants' answers"):
+        write_deployment(study, DOMAIN, out)
+    assert (out / name).read_text() == "answers"
+
+
+def test_railways_builder_is_told_to_copy_the_wheel(online):
+    assert "file://" in (online / "requirements.txt").read_text()
+
+
 @pytest.mark.parametrize(
     "domain",
     [
