@@ -30,8 +30,8 @@ _CODE_LINE = re.compile(
     """,
     re.VERBOSE,
 )
-# Prose has such lines too, as in "x = 5", so they count only straight after a comment.
-_STATEMENT = re.compile(r"[a-z_][\w.\[\], ]* [-+*/]?= |(?:if|for|while) .*:$|[\w.]+\(.*\)$")
+# Prose has lines such as "x = 5" and "npm install" too, so they count only after code or a comment.
+_STATEMENT = re.compile(r"[\w.\[\]]+(?:, \w+)* (?:[-+*/]?=|<-) |[a-z_]{2}[a-z_\d]*\b|FROM |RUN ")
 _RULE_OR_FORMULA = re.compile(r"(?:[-_*|:] *)+$|\\[\[\]()]|\$\$")
 _MARKDOWN_LINE = re.compile(r"(?:[-*+]|\d+[.)]|#{2,6}) |\*\*\w")
 _INDENT = re.compile(r"(?m)^[ \t]+")
@@ -91,21 +91,22 @@ def _unfenced_code(state: StateBlock, first: int, end: int, silent: bool) -> boo
             break
         is_inner = state.sCount[number] > state.sCount[first] or line.startswith("}")
         is_next = number == last + 1 and not _MARKDOWN_LINE.match(line)
-        if not (is_inner or is_next or _STATEMENT.match(line) or _starts_code(state, number, end)):
+        if not (is_inner or is_next or _starts_code(state, number, end, follows_code=True)):
             break
         last = number
     _push_verbatim(state, first, last + 1)
     return True
 
 
-def _starts_code(state: StateBlock, first: int, end: int) -> bool:
-    """Say whether this line is code, or the first of some comments that stand right above code."""
+def _starts_code(state: StateBlock, first: int, end: int, follows_code: bool = False) -> bool:
+    """Say whether this line is code, or the first of some comments that stand above code."""
     for number in range(first, min(end, first + MAX_COMMENT_LINES)):
         line = line_of(state, number)
         if _CODE_LINE.match(line) and not _RULE_OR_FORMULA.match(line):
             return True
-        if not line.startswith("# "):
-            return number > first and bool(_STATEMENT.match(line))
+        # Above the first code, a blank line sets a heading apart from a comment.
+        if not (line.startswith("# ") or (follows_code and not line)):
+            return (follows_code or number > first) and bool(_STATEMENT.match(line))
     return False
 
 
@@ -188,4 +189,4 @@ def _is_emphasis(marks: str, before: str, inside: str) -> bool:
         return is_phrase and (marks == "__" or not inside[0].islower())
     # Asterisks are text in the patterns a.*b.* and *.py, in COUNT(*) and between /* comments */.
     follows_pattern = marks == "*" and before.endswith((".", "]")) and before != ".."
-    return not (follows_pattern or re.match(r"[),/]|\.\w", inside))
+    return not (follows_pattern or re.match(r"[),/]|\.[a-z]", inside))

@@ -41,6 +41,8 @@ def indents(text):
         "# Sum\n# Twice\ntotal = a * b * c\nfor n in ns:\n  - n",
         "int main() {\n  /* one */ go(); /* two */\n\n  return 0;\n}",
         '[{\n  "a": 1\n}, {\n  "a": 2\n}]',
+        "import os\n\n# Sizes\n\nWIDTH = 2",
+        "# Set it up\nnpm install",
         ">>> print(1)\n1",
         " /\\_/\\\n( o.o )\n > ^ <",
         "| rule | note |\n|-|-|\n| P(A|B) | Bayes |",
