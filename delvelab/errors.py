@@ -10,7 +10,7 @@ class UserError(Exception):
     """A mistake in a user's files or settings. Commands print it alone and exit with status 2."""
 
 
-def refuse(heading: str, problems: Sequence[str]) -> None:
+def raise_if_problems(heading: str, problems: Sequence[str]) -> None:
     """Raise one error that lists all the problems, if there are any."""
     if problems:
         lines = [f"{heading}:", *(f"  - {problem}" for problem in problems[:MAX_LISTED])]

@@ -9,7 +9,7 @@ from delvelab.corpus.sampling import sample_batches
 from delvelab.corpus.sources.formats import kind_of
 from delvelab.corpus.sources.rows import COLUMNS, SOURCE_COLUMNS, as_texts
 from delvelab.corpus.writing import write_texts as write_texts
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 from delvelab.tables import JSON_LINES, MAX_BYTES, read_table, read_text
 
 
@@ -41,7 +41,7 @@ def read_texts(path: Path | str, keep: Sequence[str] | bool = ()) -> pd.DataFram
     if texts.empty:
         raise UserError(f"{path} holds no texts.")
     repeated = texts["id"][texts["id"].duplicated()]
-    refuse(
+    raise_if_problems(
         f"{path}: each text needs an id of its own",
         [f"row {row}: {name!r} is an earlier row's id" for row, name in repeated.items()],
     )

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from flask import Flask
 
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 from delvelab.experiment.folder.load import Study
 from delvelab.experiment.folder.sync import edits
 from delvelab.experiment.storage.engine import database_url
@@ -71,7 +71,7 @@ def serving(study: Study, location: Path | str) -> Iterator[None]:
         deadline = time.monotonic() + HANDOVER_S
         while changes and not try_lock(lock):
             if time.monotonic() > deadline:
-                refuse(
+                raise_if_problems(
                     "Another server is running this study without these edits. Stop it to apply "
                     "them. To try them, serve a copy of the folder, without its DATABASE_URL",
                     changes,

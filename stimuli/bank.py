@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 from delvelab.stimuli.balance import balance_summary, balance_table
 from delvelab.stimuli.review.verdicts import Review
 from delvelab.stimuli.rules import Rules, length
@@ -43,7 +43,7 @@ def select_bank(
     no candidate is one.
     """
     pairs = review.pairs
-    refuse("Mend or reject these pairs in the review sheet", review.faults)
+    raise_if_problems("Mend or reject these pairs in the review sheet", review.faults)
     if distractors is None:
         distractors = DISTRACTORS if (pairs["role"] == "distractor").any() else 0
     if split and review.rules.splits_on_delve:
@@ -100,7 +100,7 @@ def _chosen(kept: pd.DataFrame, wanted: dict[str, int], pairs: pd.DataFrame) -> 
                 f"{condition}: {needed - found} more needed ({needed} wanted, {found} usable{why})"
             )
     splitting = ", --delve-initial or --no-split" if "other" in wanted else ""
-    refuse(
+    raise_if_problems(
         "Too few candidates. Make more with the same --out, which reuses the replies so far, "
         f"or ask for fewer (--critical, --distractors{splitting})",
         shortages,

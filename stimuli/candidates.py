@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 import pandas as pd
 
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 from delvelab.files.outputs import Record, atomic_folder, write_json
 from delvelab.llm import Reply
 from delvelab.stimuli.rules import Rules
@@ -129,5 +129,5 @@ def _read_pairs(path: Path, scores: Iterable[str] = ()) -> pd.DataFrame:
         f"row {row}: role {role!r} is not critical or distractor"
         for row, role in roles[~roles.isin(RATED)].items()
     ]
-    refuse(str(path), problems)
+    raise_if_problems(str(path), problems)
     return pairs

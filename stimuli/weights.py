@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 from delvelab.tables import booleans, numbers, read_table
 from delvelab.tagging import PIPELINE, tag
 from delvelab.wordlists import TAGGED
@@ -96,7 +96,7 @@ def read_weights(
     twice = typed[typed.duplicated() & (typed != "")]
     problems = [f"row {row}: {word} is listed twice" for row, word in twice.items()]
     problems += [f"row {row}: {column} is infinite" for row in table.index[np.isinf(values)]]
-    refuse(str(path), problems)
+    raise_if_problems(str(path), problems)
     of: dict[str, float] = {}
     for word, value in zip(typed, values, strict=True):
         tagged = re.fullmatch(TAGGED, word)

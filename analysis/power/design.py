@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from delvelab.analysis.power.bank import BankOutline
 from delvelab.analysis.preference.conditions import Baseline
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 from delvelab.study.assignment.items import set_of
 from delvelab.study.bank import Bank, read_bank
 from delvelab.study.duration import OTHER_PAGES_MINUTES, minutes_per_trial, paid_minutes
@@ -81,7 +81,7 @@ class Design:
         reading: Reading | None = None,
     ) -> None:
         if bank is None and sum(conditions) + distractors > MAX_ITEMS:
-            refuse(_CANNOT, [_LIMITS])
+            raise_if_problems(_CANNOT, [_LIMITS])
         bank, settings = (
             bank or BankOutline.sketch(conditions, distractors, systems),
             settings or StudySettings(),
@@ -138,7 +138,7 @@ class Design:
                 isfinite(self.cost) and self.minutes > 0 and self.hourly_pay >= 0
             ),
         }
-        refuse(_CANNOT, [text for text, is_so in problems.items() if is_so])
+        raise_if_problems(_CANNOT, [text for text, is_so in problems.items() if is_so])
 
     @property
     def items(self) -> int:
@@ -256,12 +256,12 @@ class Design:
         if distractors is None:
             distractors = max(self.distractor_trials, round(self.distractors * items / self.items))
         if items + distractors > MAX_ITEMS:
-            refuse(_CANNOT, [_LIMITS])
+            raise_if_problems(_CANNOT, [_LIMITS])
         if (items, distractors) == (self.items, len(self.bank.distractors)):
             return self
         bank = self.bank.resized(items, distractors)
         if len(bank.conditions) < len(self.bank.conditions):
-            refuse(_CANNOT, [f"{items} critical items leave some condition without one"])
+            raise_if_problems(_CANNOT, [f"{items} critical items leave some condition without one"])
         return replace(self, bank=bank)
 
     def changed(self, **values: Any) -> "Design":

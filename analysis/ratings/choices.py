@@ -13,7 +13,7 @@ from delvelab.analysis.ratings.cells import (
     labelled,
     other_than,
 )
-from delvelab.errors import refuse
+from delvelab.errors import raise_if_problems
 from delvelab.study.roles import DISTRACTOR, OUTCOMES, ROLES
 
 DERIVED_FROM = ("choice", "role", "condition")
@@ -31,7 +31,7 @@ def derive(ratings: pd.DataFrame, source: str) -> pd.DataFrame:
         for name, read in zip(DERIVED_FROM, (as_keywords, as_keywords, as_labels), strict=True)
     )
     roles = ", ".join(ROLES)
-    refuse(
+    raise_if_problems(
         source,
         faults(other_than(choice, OUTCOMES), "choice {!r} is not a, b or tie")
         + faults(other_than(role, ROLES), f"role {{!r}} is not one of {roles}"),

@@ -24,7 +24,7 @@ from delvelab.analysis.ratings.winners import (
 )
 from delvelab.cli.console import quoted
 from delvelab.display.numbers import counted, listed
-from delvelab.errors import refuse
+from delvelab.errors import raise_if_problems
 from delvelab.study.roles import CHECKS, DISTRACTOR, OUTCOMES
 from delvelab.tables.columns import nested_paths
 from delvelab.words.names import near_duplicate_names
@@ -86,7 +86,7 @@ def _with_roles(file: Mapped, table: pd.DataFrame) -> pd.DataFrame:
     if "condition" not in table:
         return table
     spellings = as_labels(table["condition"]).cat.categories
-    refuse(file.source, near_duplicate_names(spellings))
+    raise_if_problems(file.source, near_duplicate_names(spellings))
     names = as_keywords(table["condition"])
     if file.theirs.get("role") == file.name_of("condition"):
         return table.drop(columns="role")

@@ -13,7 +13,7 @@ from delvelab.analysis.mixed.formula.variables import labelled
 from delvelab.analysis.mixed.result import Fit
 from delvelab.analysis.ratings.choices import DERIVED_FROM, derive
 from delvelab.analysis.ratings.questions import IN_MEMORY
-from delvelab.errors import refuse
+from delvelab.errors import raise_if_problems
 from delvelab.study.roles import DISTRACTOR, RATED, RUN_KINDS
 from delvelab.tables import numbers, read_table
 
@@ -107,7 +107,7 @@ def grades(ratings: pd.DataFrame) -> "pd.Series[float]":
         return signs
     strengths = numbers(ratings, "strength").mask(signs == 0, 1)
     wrong = strengths[signs.notna() & strengths.notna() & ~strengths.isin(_STRENGTHS)]
-    refuse(
+    raise_if_problems(
         IN_MEMORY,
         [f"row {row}: strength {value:g} is not 1, 2 or 3" for row, value in wrong.items()],
     )

@@ -10,7 +10,7 @@ import pandas as pd
 
 from delvelab.analysis.ratings.cells import Column, as_labels
 from delvelab.analysis.ratings.columns import COLUMNS, FOUND, SYSTEMS, TEXTS
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 from delvelab.stats.arrays import Codes
 from delvelab.study.output_files import Outputs, read_outputs
 from delvelab.tables import read_table
@@ -22,7 +22,9 @@ def with_item_texts(trials: pd.DataFrame, items: pd.DataFrame, source: object) -
         return trials
     items = items.drop_duplicates(["item", *TEXTS])
     twice = items["item"][items["item"].duplicated()]
-    refuse(str(source), [f"item {name} has two different pairs of texts" for name in twice])
+    raise_if_problems(
+        str(source), [f"item {name} has two different pairs of texts" for name in twice]
+    )
     rows = pd.Index(items["item"]).get_indexer(trials["item"].cat.categories)
     rows = rows[trials["item"].cat.codes]
     if (rows < 0).all():

@@ -29,7 +29,7 @@ from delvelab.analysis.ratings.columns import (
 )
 from delvelab.analysis.ratings.identity import identified
 from delvelab.analysis.ratings.typed import Ratings
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 from delvelab.study.roles import DISTRACTOR, RATED
 from delvelab.tables import booleans, durations, numbers
 from delvelab.words.names import near_duplicate_names
@@ -60,7 +60,7 @@ def tidy_trials(table: pd.DataFrame, source: str) -> pd.DataFrame:
         roles = derive(tidy, source)["role"].astype("str")
         is_check = tidy["passed"].notna() & roles.isin(RATED)
         tidy["role"] = as_labels(roles.mask(is_check, "calibration"))
-    refuse(source, _faults(tidy))
+    raise_if_problems(source, _faults(tidy))
     tidy = derive(tidy, source)
     critical = tidy["critical"] == 1
     if not critical.all():
@@ -71,8 +71,12 @@ def tidy_trials(table: pd.DataFrame, source: str) -> pd.DataFrame:
         if name in tidy and (count := used(tidy[name][critical]).sum()) > limit:
             raise UserError(f"{source}: {count:,} values of {name}, where the limit is {limit}.")
     if any(name in tidy for name in SYSTEMS):
-        refuse(source, [f"the column {name} is empty" for name in SYSTEMS if name not in tidy])
-        refuse(source, [line for name in SYSTEMS for line in _empty(tidy[name][critical])])
+        raise_if_problems(
+            source, [f"the column {name} is empty" for name in SYSTEMS if name not in tidy]
+        )
+        raise_if_problems(
+            source, [line for name in SYSTEMS for line in _empty(tidy[name][critical])]
+        )
     is_answered = tidy["y"].notna() & (tidy["role"] != "practice")
     if not is_answered.any():
         raise UserError(f"{source}: there are no ratings yet.")

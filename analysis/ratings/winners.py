@@ -10,7 +10,7 @@ from delvelab.analysis.ratings.cells import Column, as_labels, faults, labelled,
 from delvelab.analysis.ratings.columns import RANKS, SCORES, SYSTEMS
 from delvelab.analysis.ratings.layouts import ARENA_VALUES, SIDES, SKIP, Mapped
 from delvelab.analysis.ratings.questions import ask, column_options, value_option
-from delvelab.errors import refuse
+from delvelab.errors import raise_if_problems
 from delvelab.stats.arrays import Flags
 from delvelab.study.roles import OUTCOMES
 from delvelab.tables import MISSING, marks, numbers
@@ -176,7 +176,9 @@ def _by_text(file: Mapped, choices: Column, left: "Column | None") -> Column:
         is_stated = [side in file.layout.values for side in SIDES]
         return _replaced(choices, {"a": is_left & is_stated[0], "b": is_right & is_stated[1]})
     is_unknown = (is_left | is_right) & (left == "")
-    refuse(file.source, faults(choices[is_unknown], "the answer is {}, but left is empty"))
+    raise_if_problems(
+        file.source, faults(choices[is_unknown], "the answer is {}, but left is empty")
+    )
     is_b_left = (left == "b").to_numpy()
     chose_b = np.where(is_b_left, is_left, is_right)
     return _replaced(choices, {"a": is_left | is_right, "b": chose_b})

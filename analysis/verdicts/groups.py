@@ -83,7 +83,7 @@ class RankingsVerdict(Verdict):
             return [f"The {_groups(self.column)} have no two systems in common to compare them on."]
         where: dict[str, list[str]] = {}
         for group, leader in self.leaders.items():
-            where.setdefault(leader or "no one system", []).append(group)
+            where.setdefault(leader or "shared", []).append(group)
         firsts = [f"{leader} in {listed(groups, MAX_NAMED)}" for leader, groups in where.items()]
         first = f"the highest was {'; '.join(firsts[:MAX_NAMED])}"
         if not firsts[1:]:

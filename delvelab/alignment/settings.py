@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from delvelab.errors import refuse
+from delvelab.errors import raise_if_problems
 
 LIMITS = {
     "window": (1, 100_000),
@@ -35,7 +35,7 @@ class AlignmentSettings:
             for name, (low, high) in LIMITS.items()
             if not low <= getattr(self, name) <= high
         ]
-        refuse("Alignment settings", problems)
+        raise_if_problems("Alignment settings", problems)
 
 
 # The public name, which its package qualifies.

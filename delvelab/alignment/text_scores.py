@@ -16,7 +16,7 @@ from delvelab.alignment.tokens import (
     sentence_starts,
     sentence_texts,
 )
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 from delvelab.files.outputs import Record
 from delvelab.tables import numbers, read_table
 
@@ -65,7 +65,7 @@ def read_weights(path: Path | str) -> pd.DataFrame:
     problems = [f"row {row}: {w} is listed twice" for row, w in words[words.duplicated()].items()]
     infinite = words[weights.abs().max(axis=1) == np.inf]
     problems += [f"row {row}: the weight of {word} is infinite" for row, word in infinite.items()]
-    refuse(str(path), problems)
+    raise_if_problems(str(path), problems)
     weights.insert(0, "word", words)
     return weights.reset_index(drop=True)
 

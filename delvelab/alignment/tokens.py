@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 from delvelab.files.outputs import atomic_write
 from delvelab.tagging import CONTENT, with_words
 
@@ -33,7 +33,9 @@ def token_table(table: pd.DataFrame, source: str) -> pd.DataFrame:
     """Make a token table of any table with `id, lemma, upos` whose documents read in order."""
     defaults: dict[str, Any] = {"sentence": 1, "form": table["lemma"], "space_after": True}
     table = table.assign(**{name: defaults[name] for name in defaults if name not in table})
-    refuse(source, [f"{name} has empty cells" for name in COLUMNS if table[name].hasnans])
+    raise_if_problems(
+        source, [f"{name} has empty cells" for name in COLUMNS if table[name].hasnans]
+    )
     for name in LABELS:
         labels = table[name].astype("category").cat
         names = labels.categories.astype("str")

@@ -11,7 +11,7 @@ import pandas as pd
 
 from delvelab.cli.ranges import Span
 from delvelab.corpus.counts.queries import Counts, read_counts
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 from delvelab.stats.intervals import wilson
 from delvelab.wordlists import read_words
 from delvelab.words.tokenizers import Tokenizer, tokenize
@@ -87,7 +87,7 @@ def _tallies(counts: Counts, words: Iterable[str] | None, totals: pd.DataFrame) 
     """Each word's counts in each year of `totals`, zeros included, beside that year's totals."""
     listed = read_words() if words is None else [words] if isinstance(words, str) else words
     tokens = {word: tokenize(word, counts.tokenizer) for word in listed}
-    refuse(
+    raise_if_problems(
         f"These are not single words to the `{counts.tokenizer}` tokeniser",
         [f"{word!r} gives {found}" for word, found in tokens.items() if len(found) != 1],
     )

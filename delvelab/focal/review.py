@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 from delvelab.focal.wordtables import marked_words
 from delvelab.stats.kappa import cohen_kappa
 from delvelab.tables import marks as read_marks, numbers, read_tabs
@@ -52,7 +52,7 @@ def read_review(sheets: Iterable[Path | str], *, limit: int | None = None) -> Re
     read = [_marked_tab(path) for path in paths]
     tables = [_marks(table, path) for table, path in zip(read, paths, strict=True)]
     for path, table in zip(paths[1:], tables[1:], strict=True):
-        refuse(
+        raise_if_problems(
             f"{paths[0]} and {path} do not list the same words",
             [
                 f"{word!r} is in only one"
@@ -101,7 +101,7 @@ def _marks(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     )
     is_marked = marks.notna().any(axis=1)
     wrong = words[((words == "") | words.duplicated(keep=False)) & is_marked]
-    refuse(
+    raise_if_problems(
         str(path), [f"row {row}: {word!r} is blank or listed twice" for row, word in wrong.items()]
     )
     if blank := [judge for judge, column in marks.items() if column.isna().all()]:

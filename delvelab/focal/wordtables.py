@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 from delvelab.files.outputs import recorded_settings
 from delvelab.tables import booleans, numbers, read_table
 
@@ -29,7 +29,9 @@ def marked_words(source: WordTable, *flags: str) -> pd.DataFrame:
     if not (flag := next((flag for flag in flags if flag in table), None)):
         raise UserError(f"{name}: no column named {flags[-1]}, to say which words count.")
     words = words[booleans(table, flag).fillna(False)]
-    refuse(name, [f"row {row}: the word is missing" for row in words.index[words["word"] == ""]])
+    raise_if_problems(
+        name, [f"row {row}: the word is missing" for row in words.index[words["word"] == ""]]
+    )
     if "increase_pct" in words:
         words = words.sort_values(["increase_pct", "word"], ascending=[False, True])
     return words.drop_duplicates("word").reset_index(drop=True)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from delvelab.errors import refuse
+from delvelab.errors import raise_if_problems
 from delvelab.files.toml import read_toml
 from delvelab.words.slots import SLOT
 
@@ -25,5 +25,5 @@ def read_prompts(defaults: Prompts, path: Path | str | None = None) -> dict[str,
             wanted, found = set(SLOT.findall(defaults[name])), set(SLOT.findall(template))
             problems += [f"{name} must hold {{{slot}}}" for slot in sorted(wanted - found)]
             problems += [f"{name} has nothing to put in {{{s}}}" for s in sorted(found - wanted)]
-    refuse(str(path), problems)
+    raise_if_problems(str(path), problems)
     return {**defaults, **given}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from delvelab.errors import refuse
+from delvelab.errors import raise_if_problems
 from delvelab.study.assignment import Assignment
 from delvelab.study.files import ITEMS, OUTPUTS, RATINGS
 from delvelab.study.items import Item, parse_items
@@ -47,5 +47,5 @@ def checked_bank(
     """Return these as a bank, or raise `problems` together with any shortage for `settings`."""
     texts = outputs.texts if outputs else []
     shortages = Assignment(settings, items, texts).shortages() if settings else ()
-    refuse(source, [*problems, *shortages])
+    raise_if_problems(source, [*problems, *shortages])
     return Bank(items, texts, outputs.notes if outputs else [])

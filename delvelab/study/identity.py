@@ -125,8 +125,8 @@ def _match_prompts(shown: Sequence[Output], bank: Sequence[Output]) -> dict[str,
     known, free = defaultdict[str, set[str]](set), defaultdict[str, list[str]](list)
     for output in shown:
         known[output.item_set].add(output.prompt)
-    answers = {(output.item_set, output.text) for output in shown}
-    reworded = {output.item_set for output in bank if (output.item_set, output.text) in answers}
+    answers = {(output.item_set, _words(output.text)) for output in shown}
+    reworded = {o.item_set for o in bank if (o.item_set, _words(o.text)) in answers}
     prompts = {output.item_set: output.prompt for output in bank}
     # Where a text is unknown, the id is all that there is to go by.
     sets = {
@@ -184,10 +184,12 @@ def _match_systems(known: Texts, listed: Texts, labels: Mapping[str, str]) -> di
 def _texts(outputs: Iterable[Output], sets: Mapping[str, str]) -> Texts:
     texts: Texts = defaultdict(lambda: defaultdict(set))
     for output in outputs:
-        texts[output.system][sets.get(output.item_set, output.item_set)].add(
-            " ".join(output.text.split())
-        )
+        texts[output.system][sets.get(output.item_set, output.item_set)].add(_words(output.text))
     return texts
+
+
+def _words(text: str) -> str:
+    return " ".join(text.split())
 
 
 def _base(name: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from delvelab.errors import refuse
+from delvelab.errors import raise_if_problems
 from delvelab.study.roles import ROLES
 from delvelab.words.names import near_duplicate_names
 
@@ -110,7 +110,7 @@ def name_in_ratings(extra_column: str, taken: Collection[str] = ()) -> str:
 def read_items(path: Path) -> list[Item]:
     """Read an item file, or raise one error that lists every problem in it."""
     items, problems = parse_items(path)
-    refuse(str(path), problems)
+    raise_if_problems(str(path), problems)
     return items
 
 
@@ -123,7 +123,7 @@ def parse_items(path: Path, *, is_export: bool = False) -> tuple[list[Item], lis
 
     table = read_table(path, optional=(*COLUMNS, *GROUPING, *_FURTHER, _DRAWN))
     if len(table) > MAX_ITEMS:
-        refuse(str(path), [f"{len(table):,} items, where the limit is {MAX_ITEMS:,}"])
+        raise_if_problems(str(path), [f"{len(table):,} items, where the limit is {MAX_ITEMS:,}"])
     missing = [name for name in NEEDED if name not in table]
     problems = [f"header: no column named {name}" for name in missing]
     items: list[Item] = []

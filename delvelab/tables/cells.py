@@ -9,7 +9,7 @@ from typing import Literal
 import orjson
 import pandas as pd
 
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 
 Meanings = dict[str, Literal["thousands", "decimals"]]
 """What a point and a comma mean in a column of numbers such as 1.234. One left out is refused."""
@@ -65,7 +65,7 @@ def _booleans(
     cells = table[column].astype(str).fillna("").str.lower()
     wrong = table[column][~cells.isin([*meanings, *MISSING])]
     problems = [f"row {row}: {column} {cell!r} is not {allowed}" for row, cell in wrong.items()]
-    refuse(str(table.attrs.get("source", "table")), problems)
+    raise_if_problems(str(table.attrs.get("source", "table")), problems)
     return cells.map(meanings).astype("boolean")
 
 
@@ -105,7 +105,7 @@ def _floats(table: pd.DataFrame, column: str, meanings: Meanings) -> "pd.Series[
     valid = cells.str.fullmatch(
         r"nan|[-+]?(?:inf|Inf|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
     )
-    refuse(
+    raise_if_problems(
         str(source), [f"row {r}: {column} {c!r} is not a number" for r, c in typed[~valid].items()]
     )
     return cells.astype("float64[pyarrow]").astype(float)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 from delvelab.tables.limits import MAX_COLUMNS, check_width
 
 HEADER_WITHIN = 50
@@ -76,6 +76,6 @@ def table_of_rows(rows: list[list[str]], path: Path, expected: Collection[str]) 
                     "put quotation marks around a cell that holds the separator"
                 )
             body[place] = (row + [""] * width)[:width]
-    refuse(str(path), problems)
+    raise_if_problems(str(path), problems)
     index = pd.RangeIndex(at + 2, len(rows) + 1)
     return pd.DataFrame(body, index, header, dtype="str")

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 from delvelab.experiment.folder.load import design_problems
 from delvelab.experiment.folder.password import new_password
 from delvelab.study.assignment.items import set_of
@@ -78,7 +78,7 @@ def init_study(
             values[name] = values.get(name, {}) | value if isinstance(value, dict) else value
     settings = StudySettings.model_validate(values)
     bank = checked_bank(str(source or "The texts"), given, problems, outputs, settings)
-    refuse("The design", list(design_problems(settings, bank)))
+    raise_if_problems("The design", list(design_problems(settings, bank)))
 
     folder.mkdir(parents=True, exist_ok=True)
     write_csv(items_table(bank.items), folder / ITEMS)

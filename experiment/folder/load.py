@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 from delvelab.experiment.columns import PARTICIPANT_COLUMNS
 from delvelab.experiment.storage.records import IDLE_S
 from delvelab.study.assignment import Assignment
@@ -83,7 +83,9 @@ def load_study(folder: Path | str) -> Study:
         for arm in (settings.arm if settings else ())
     }
     if settings:
-        attempt(lambda: refuse(str(folder / SETTINGS), list(design_problems(settings, bank))))
+        attempt(
+            lambda: raise_if_problems(str(folder / SETTINGS), list(design_problems(settings, bank)))
+        )
     if errors or not (settings and bank and consent and instructions):
         raise UserError("\n".join(errors))
     pages = consent, instructions, debrief, by_arm

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from delvelab.cli.ranges import Bounds
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 from delvelab.stimuli.rules import length
 from delvelab.stimuli.weights import USUAL_COLUMNS, are_tagged, read_weights
 from delvelab.tagging import CONTENT
@@ -94,7 +94,9 @@ def draw_sources(
     limits = [f" from {years[0]} to {years[1]} (--years)"] if years else []
     limits += [f" with {words[0]} to {words[1]} words (--source-words)"] if words else []
     ids = fitting["id"].astype(str)
-    refuse("Each source needs an id of its own", [f"id {i}" for i in ids[ids.duplicated()]])
+    raise_if_problems(
+        "Each source needs an id of its own", [f"id {i}" for i in ids[ids.duplicated()]]
+    )
     if (wanted := critical + distractors) > len(fitting):
         raise UserError(
             f"{wanted - len(fitting):,} more sources are needed: {critical:,} critical and "

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from delvelab.cli.ranges import Bounds
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 from delvelab.llm import Decoding, Estimate, Model, Prompts, Request, chat
 from delvelab.stimuli.candidates import TOKENS_PER_WORD, Candidates, attempt, pairs_table
 from delvelab.stimuli.cleaning import clean
@@ -71,7 +71,7 @@ def read_synonyms(path: Path | str) -> dict[str, list[Swap]]:
             problems.append(f"row {row}: give one synonym a row: 1 to 4 words, no punctuation")
         elif find_words(synonym, synonyms):
             problems.append(f"row {row}: the synonym {synonym!r} is itself a word to replace")
-    refuse(str(path), problems)
+    raise_if_problems(str(path), problems)
     return synonyms
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 from delvelab.llm import Decoding, Estimate, Model, Prompts, Reply, Request, chat
 from delvelab.stimuli.candidates import TOKENS_PER_WORD, attempt
 from delvelab.tables import read_table
@@ -38,7 +38,9 @@ def read_variants(path: Path | str) -> pd.DataFrame:
     table = table[table["text"] != ""]
     if not 0 < len(table) <= MAX_VARIANTS:
         raise UserError(f"{path}: {len(table):,} variants; there may be 1 to {MAX_VARIANTS:,}.")
-    refuse(str(path), [f"row {row}: source is empty" for row in table.index[table["source"] == ""]])
+    raise_if_problems(
+        str(path), [f"row {row}: source is empty" for row in table.index[table["source"] == ""]]
+    )
     return table.filter(["source", "text", "model"]).reset_index(drop=True)
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import orjson
 import pandas as pd
 
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 from delvelab.files.outputs import Record, atomic_write, recorded_settings
 from delvelab.tables import SHEETS, marks, read_table, read_tabs
 
@@ -119,7 +119,7 @@ def read_sheets(pairs: pd.DataFrame, sheets: list[Path]) -> tuple[list[Verdict],
         for key in (_keys_handed_out(path) & verdicts.keys()) - listed:
             verdicts[key].listed = verdicts[key].rejected = True
             verdicts[key].notes.append(f"its row was deleted from {path.name}")
-    refuse("The review cannot be read", problems)
+    raise_if_problems("The review cannot be read", problems)
     return [verdicts[key] for key in keys], strays
 
 

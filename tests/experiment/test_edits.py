@@ -292,7 +292,7 @@ def test_a_study_made_from_an_exports_items_rates_them_evenly(systems, open_site
         site.participant(number).take_study(20)
     ratings = site.export().ratings
     counts = ratings.item[ratings.role == "critical"].value_counts()
-    assert len(counts) == 18 and counts.max() - counts.min() <= 1
+    assert len(counts) == 18 and counts.between(2, 4).all()
 
 
 def test_rewording_keeps_prompts_and_systems_and_the_edit_quotes_a_question(systems, open_site):

@@ -26,7 +26,7 @@ from delvelab.analysis.mixed.formula.variables import (
     logical,
     missing,
 )
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 from delvelab.stats.arrays import Floats
 from delvelab.tables import MISSING, numbers
 
@@ -89,7 +89,7 @@ class Evaluator:
 
     def refuse_rows(self, wrong: Mask, problem: str) -> None:
         """Raise one error that names the `wrong` rows, if there are any."""
-        refuse(self.source, [f"row {row}: {problem}" for row in self.table.index[wrong]])
+        raise_if_problems(self.source, [f"row {row}: {problem}" for row in self.table.index[wrong]])
 
     def _is_column(self, node: Node) -> bool:
         return node.kind == "name" and node.value in self.table

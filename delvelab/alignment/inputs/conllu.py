@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from delvelab.alignment.tokens import Positions, sentence_starts, sentence_texts
 from delvelab.corpus.sources.formats import opened
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 from delvelab.files.outputs import atomic_write
 from delvelab.tagging import with_words
 
@@ -57,9 +57,11 @@ def read_conllu(path: Path | str) -> pd.DataFrame:
     if not ids or starts[0]:
         raise UserError(f"{path}: every document must begin with a line `# newdoc id = ...`.")
     names = pd.Index(ids, dtype="str")
-    refuse(str(path), [f"row {rows[at]}: `# newdoc` has no id" for at in np.where(names == "")[0]])
+    raise_if_problems(
+        str(path), [f"row {rows[at]}: `# newdoc` has no id" for at in np.where(names == "")[0]]
+    )
     twice = np.flatnonzero(names.duplicated())
-    refuse(str(path), [f"row {rows[at]}: id {ids[at]} is used twice" for at in twice])
+    raise_if_problems(str(path), [f"row {rows[at]}: id {ids[at]} is used twice" for at in twice])
 
     lengths = np.diff([*starts, count])
     passed = np.cumsum(np.concatenate([chunk.opens for chunk in chunks]), dtype=np.int32)
@@ -75,7 +77,9 @@ def read_conllu(path: Path | str) -> pd.DataFrame:
 def write_conllu(tokens: pd.DataFrame, path: Path | str) -> None:
     """Write a token table as CoNLL-U, with forms, lemmas and parts of speech."""
     ids = tokens["id"].cat.categories
-    refuse(str(path), [f"id {name!r} holds a line break" for name in ids[ids.str.contains("\n")]])
+    raise_if_problems(
+        str(path), [f"id {name!r} holds a line break" for name in ids[ids.str.contains("\n")]]
+    )
     starts = sentence_starts(tokens)
     numbers = np.arange(1, len(tokens) + 1) - np.repeat(starts[:-1], np.diff(starts))
     fields = [pa.array(numbers), *(pa.array(tokens[name]) for name in ("form", "lemma", "upos"))]

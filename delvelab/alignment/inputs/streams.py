@@ -15,7 +15,7 @@ from delvelab.alignment.scores.formulas import BASE, HUMAN, INSTRUCT, MEAN
 from delvelab.alignment.scores.windows import Key, in_threads
 from delvelab.alignment.tokens import is_tagged, read_tags, token_table
 from delvelab.corpus.sources.formats import kind_of
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 from delvelab.tables import read_table
 from delvelab.tagging import MAX_CHARACTERS, PIPELINE, describe, tag
 
@@ -81,7 +81,7 @@ def sources_by_key(
     instructs = instruct if isinstance(instruct, Mapping) else {"": instruct}
     bases = base if isinstance(base, Mapping) else {} if base is None else {"": base}
     lacking = {INSTRUCT: bases.keys() - instructs, BASE: instructs.keys() - bases if bases else []}
-    refuse(
+    raise_if_problems(
         "Every family needs an instruct stream, and all or none a base stream",
         [f"{Key(name, stage)} is missing" for stage in lacking for name in sorted(lacking[stage])]
         or ([] if instructs else ["there is no family"]),
@@ -102,7 +102,7 @@ def load_streams(sources: Mapping[Key, Source]) -> dict[Key, pd.DataFrame]:
     if _mismatches(tables):
         every = _ids(tables[0]).append([_ids(table) for table in tables[1:]]).unique()
         tables = [_with_blanks(t, s, every) for t, s in zip(tables, sources.values(), strict=True)]
-        refuse("The streams must hold the same ids", _mismatches(tables))
+        raise_if_problems("The streams must hold the same ids", _mismatches(tables))
     return dict(zip(sources, tables, strict=True))
 
 
@@ -122,7 +122,9 @@ def load(source: Source, name: str) -> pd.DataFrame:
         ids = table["id"]
         long = ids[table["text"].str.len() > MAX_CHARACTERS]
         problems = [f"id {one} is used twice" for one in ids[ids.duplicated()].unique()]
-        refuse(name, problems + [f"id {i} has over {MAX_CHARACTERS:,} characters" for i in long])
+        raise_if_problems(
+            name, problems + [f"id {i} has over {MAX_CHARACTERS:,} characters" for i in long]
+        )
     table.attrs["source"] = name
     return table
 

@@ -19,7 +19,7 @@ from delvelab.corpus.sources.entries import Entry, as_table
 from delvelab.corpus.sources.formats import MANIFEST
 from delvelab.corpus.sources.rows import ANY_YEAR, MAPPED
 from delvelab.corpus.tasks import run_all
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 from delvelab.files.outputs import Record, atomic_write
 from delvelab.tables.columns import Names, check_ours, name_lists
 from delvelab.workers import cores
@@ -98,7 +98,7 @@ def ingest(
     except portalocker.LockException as error:
         raise UserError(f"Another ingest is writing to {out}. Wait for it to end.") from error
     heading = "Nothing was taken from these files. Put each right, and run this again"
-    refuse(heading, sorted(plan.problems))
+    raise_if_problems(heading, sorted(plan.problems))
     read = [file for files in plan.sources.values() for file in files]
     documents = sum(file.is_document for file in read)
     return Ingested(accounts, len(read), documents, plan.unchanged, plan.passed_over)

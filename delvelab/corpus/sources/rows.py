@@ -9,7 +9,7 @@ import pandas as pd
 from delvelab.cli.console import quoted
 from delvelab.corpus.sources.filler import without_filler
 from delvelab.corpus.sources.markup import from_inverted_index, without_markup
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 from delvelab.tables import MISSING
 from delvelab.tables.columns import find_column, listed_columns, map_columns, nested_paths
 
@@ -78,7 +78,9 @@ def as_texts(table: pd.DataFrame, path: Path) -> pd.DataFrame:
         if abstracts == INVERTED or cells.str.match(_INDEX).any():
             cells = cells.map(from_inverted_index)
             wrong_rows = cells.index[cells.isna()]
-            refuse(str(path), [f"row {row}: not an inverted index in JSON" for row in wrong_rows])
+            raise_if_problems(
+                str(path), [f"row {row}: not an inverted index in JSON" for row in wrong_rows]
+            )
         cleaned = cells.map(without_markup).map(without_filler).astype("str")
         table = table.drop(columns=abstracts).assign(text=cleaned)
     if "text" not in table:
@@ -98,7 +100,9 @@ def as_texts(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     years = {cell: int("".join(year.groups(""))) for cell, year in found_years.items() if year}
     is_missing = typed.str.strip().str.lower().isin([*MISSING, _NO_CROSSREF_DATE])
     wrong = typed[~typed.isin(years) & ~is_missing]
-    refuse(str(path), [f"row {row}: {cell[:50]!r} is not a year" for row, cell in wrong.items()])
+    raise_if_problems(
+        str(path), [f"row {row}: {cell[:50]!r} is not a year" for row, cell in wrong.items()]
+    )
     year = typed.map(years).astype("Int64")
     return table.assign(id=table.get("id", blank).str.strip(), year=year, text=text)
 

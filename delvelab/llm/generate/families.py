@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 from delvelab.files.toml import read_toml
 
 
@@ -40,5 +40,5 @@ def read_families(path: Path | str) -> list[Family]:
             problems.append(f"{name} differs from another family's name only in letter case")
         else:
             families.append(Family(name, **models))
-    refuse(str(path), problems)
+    raise_if_problems(str(path), problems)
     return families

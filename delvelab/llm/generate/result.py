@@ -6,7 +6,7 @@ from typing import Self
 
 import pandas as pd
 
-from delvelab.errors import refuse
+from delvelab.errors import raise_if_problems
 from delvelab.llm.request import Reply
 
 
@@ -43,5 +43,7 @@ def sources_of(texts: pd.DataFrame) -> pd.DataFrame:
     sources = texts.reindex(columns=["id", "year", "text"]).reset_index(drop=True)
     sources["id"] = (sources["id"] if "id" in texts else sources.index + 1).astype("str")
     repeated = sources["id"][sources["id"].duplicated()].unique()
-    refuse("Each text needs an id of its own", [f"{name!r} is repeated" for name in repeated])
+    raise_if_problems(
+        "Each text needs an id of its own", [f"{name!r} is repeated" for name in repeated]
+    )
     return sources

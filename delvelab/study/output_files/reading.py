@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from delvelab.display.numbers import listed
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 from delvelab.study.output_files.files import output_files, system_names
 from delvelab.study.output_files.layout import Layout, column_option, question
 from delvelab.study.output_files.questions import (
@@ -53,7 +53,7 @@ def read_files(given: Sequence[Path], layout: Layout) -> Outputs:
         table = table.drop(repeated.index[repeated.duplicated(["system", "item_set", "text"])])
     if not layout.is_stored:
         ask_about_systems(table.drop(columns=PLACE), source, len(files))
-    refuse(source, list(_problems(table)))
+    raise_if_problems(source, list(_problems(table)))
     extra = [name for name in table.columns if name not in (*COLUMNS, PLACE)]
     kept = [n for n in (*COLUMNS, *extra) if n in NEEDED or (n in table and (table[n] != "").any())]
     return Outputs(table[kept].reset_index(drop=True), is_numbered, notes)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 import pandas as pd
 
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 from delvelab.study.items import Item
 from delvelab.study.output_files.layout import KNOWN, PROPOSALS, Layout, column_option
 from delvelab.study.output_files.questions import ask_about_texts, ask_about_wide_columns
@@ -144,7 +144,9 @@ def _joined(
     elif key := next((k for k in ("item_set", "prompt") if k in rows and k in context), None):
         context = context[context[key] != ""].drop_duplicates([key, ours])
         twice = context[PLACE][context[key].duplicated()]
-        refuse(str(file), [f"{place}: an earlier row has the same {key}" for place in twice])
+        raise_if_problems(
+            str(file), [f"{place}: an earlier row has the same {key}" for place in twice]
+        )
         added = context.set_index(key).reindex(rows[key]).set_axis(rows.index)
         is_unknown = added[PLACE].isna()
         if is_unknown.any() if ours == "prompt" else is_unknown.all():

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from pydantic import Field, ValidationError
 
-from delvelab.errors import refuse
+from delvelab.errors import raise_if_problems
 from delvelab.files.toml import read_toml
 from delvelab.study.roles import SCORED
 from delvelab.study.settings.base import Section, Words
@@ -201,5 +201,5 @@ def read_settings(path: Path) -> StudySettings:
             + ("no such setting" if problem["type"] == "extra_forbidden" else problem["msg"])
             for problem in error.errors()
         ]
-        refuse(str(path), problems)
+        raise_if_problems(str(path), problems)
         raise

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 from delvelab.tables import numbers, read_table
 
 MAX_AMOUNT = 100
@@ -27,7 +27,7 @@ def read_amounts(path: Path | str) -> dict[str, float]:
     problems += [
         f"row {row}: {cell} is listed before" for row, cell in who[who.duplicated()].items() if cell
     ]
-    refuse(str(path), problems)
+    raise_if_problems(str(path), problems)
     return dict(zip(who, amounts, strict=True))
 
 
@@ -65,5 +65,5 @@ def cents_by_person(table: pd.DataFrame, amounts: Amounts) -> dict[str, int]:
             problems.append(f"{alias} is listed before, under another id")
         else:
             cents[ids[alias]] = round(amount * 100)
-    refuse("No bonus was paid", problems)
+    raise_if_problems("No bonus was paid", problems)
     return {person: amount for person, amount in cents.items() if amount}

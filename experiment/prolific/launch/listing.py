@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from delvelab.errors import refuse
+from delvelab.errors import raise_if_problems
 from delvelab.experiment.folder.load import Study
 from delvelab.experiment.prolific.api import PROLIFIC_ID, Api
 from delvelab.experiment.recruiters.entry import ENTRY_QUERY
@@ -48,7 +48,7 @@ def listing_of(study: Study, api: Api | None = None) -> dict[str, Any]:
     settings, prolific = study.settings, study.settings.prolific
     faults = list(_faults(settings, is_rehearsal=api is not None and api.url.scheme == "http"))
     filters = _filters(settings, api, faults) if api else []
-    refuse(str(study.folder / SETTINGS), faults)
+    raise_if_problems(str(study.folder / SETTINGS), faults)
     paragraphs = re.split(r"\n\s*\n", prolific.description)
     return {
         "name": settings.title,

@@ -8,7 +8,7 @@ from typing import Any
 import httpx
 
 from delvelab.cli.console import quoted
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 from delvelab.experiment.folder.load import Study, load_study
 from delvelab.experiment.prolific.api import Refused, Unanswered
 from delvelab.experiment.prolific.launch.draft import DRAFT
@@ -55,7 +55,7 @@ def publish_study(study: Path | str, confirm: Confirm, *, visit: bool = True) ->
                 "To recruit more people, raise prolific.places and publish again."
             )
         faults = _listing_faults(loaded, wanted, listed) + _serving_faults(linked, visit)
-        refuse("The study is not ready for participants", faults)
+        raise_if_problems("The study is not ready for participants", faults)
         purpose, count = "Publishing", places
         if state == "PAUSED":
             taken = _counts(linked)

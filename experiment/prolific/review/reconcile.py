@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from delvelab.cli.console import progress
-from delvelab.errors import refuse
+from delvelab.errors import raise_if_problems
 from delvelab.experiment.folder.sync import open_data
 from delvelab.experiment.prolific.api import Refused
 from delvelab.experiment.prolific.linked import Linked, open_linked
@@ -116,4 +116,4 @@ def _approve_singly(linked: Linked, submission_ids: list[str]) -> None:
             except Refused as error:
                 refused.append(f"submission {id_}: {error}")
             advance(1)
-    refuse("All are approved except these, which timed out", refused)
+    raise_if_problems("All are approved except these, which timed out", refused)

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from delvelab.errors import UserError, refuse
+from delvelab.errors import UserError, raise_if_problems
 from delvelab.experiment.prolific.api import PROLIFIC_ID
 from delvelab.experiment.prolific.linked import Linked
 from delvelab.tables import durations, read_table
@@ -137,7 +137,7 @@ def _refuse_bad_rows(table: pd.DataFrame, statuses: "pd.Series[str]", path: Path
         f"row {row}: submission {cell} is listed before, with other values"
         for row, cell in table[ID][table[ID].duplicated() & (table[ID] != "")].items()
     ]
-    refuse(str(path), problems)
+    raise_if_problems(str(path), problems)
 
 
 def _demographics(table: pd.DataFrame) -> dict[str, list[str]]:
