@@ -183,7 +183,7 @@ def simulate(
     )
     used = {"inattentive": inattentive, "rushing": rushing, "seed": seed}
     write_export(export, out, Record("simulate", study_files(study), used))
-    has_systems = "system_a" in export.ratings
+    has_systems = "system_a" in export.items and "correct" not in export.ratings
     if planted := [f"{name} {points:+.3g}" for name, points in export.details["effects"].items()]:
         lead = export.details["effect"]
         beside = f"{lead:+.3g} for text a, and on top of that " if lead and not has_systems else ""
@@ -235,10 +235,10 @@ def export(study: Path, out: Path, kind: RunKind, prolific_ids: Path | None) -> 
 
 def _exported(data: "Export", out: Path, *others: Path) -> None:
     runs = counted(len(data.participants), f"{data.kind} run")
-    click.echo(f"{counted(len(data.ratings), 'answer')} from {runs}.")
+    click.echo(f"{counted(data.answers, 'answer')} from {runs}.")
     analyze = f"delvelab analyze {quoted(out)} --out results"
     waiting = "wait for answers" + (", or try --run preview" if data.kind == "real" else "")
-    done([out, *others], analyze if len(data.ratings) else waiting)
+    done([out, *others], analyze if data.answers else waiting)
 
 
 @click.command()

@@ -12,7 +12,7 @@ import pandas as pd
 import sqlalchemy as sa
 
 from delvelab.errors import UserError
-from delvelab.experiment.columns import RATING_COLUMNS, RUN_COLUMNS, SIGNAL_COLUMNS
+from delvelab.experiment.columns import RATING_COLUMNS, RUN_COLUMNS, SCORE_COLUMNS, SIGNAL_COLUMNS
 from delvelab.experiment.folder.sync import reading_data
 from delvelab.experiment.runs.signals import signals_of
 from delvelab.experiment.storage.bank import items_by_id
@@ -30,12 +30,13 @@ from delvelab.experiment.storage.schema import edits, items, looks, people
 from delvelab.experiment.storage.state import served_names
 from delvelab.files.outputs import Record, atomic_folder, atomic_write
 from delvelab.study.criteria import KINDS
+from delvelab.study.criteria.base import Row
 from delvelab.study.exclusions import excluding_rule
 from delvelab.study.files import OUTPUTS, PREREGISTRATION, SETTINGS
 from delvelab.study.items import GROUPING, Item, items_table, name_in_ratings
 from delvelab.study.output_files import read_outputs
 from delvelab.study.outputs import missing_outputs
-from delvelab.study.roles import RunKind
+from delvelab.study.roles import CHECKS, RunKind
 from delvelab.study.scale import Scale
 from delvelab.study.settings import StudySettings
 from delvelab.study.settings.link import Link
@@ -46,7 +47,7 @@ from delvelab.tables import write_csv
 
 PROLIFIC_COLUMNS = ("participant", "prolific_pid", "study_id", "session_id")
 # The columns of ratings.csv that only some studies have.
-_OPTIONAL = ("strength", "criterion", "arm")
+_OPTIONAL = ("strength", "criterion", "arm", "correct")
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,12 @@ class Export:
     prolific_ids: pd.DataFrame
     details: dict[str, Any] = field(default_factory=dict)
     preregistration: bytes = b""
+    scores: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    @property
+    def answers(self) -> int:
+        """The number of rows in `ratings`, which holds comparisons, and in `scores`."""
+        return len(self.ratings) + len(self.scores)
 
 
 def export_study(study: Path | str, kind: RunKind = "real") -> Export:
@@ -112,9 +119,9 @@ def export_from(
     shown = {id_: names.labelled(item) for id_, item in stored.items()}
     # Versions that differ only in extra columns share a name, and the current one stands for it.
     listed = {shown[id_].item: shown[id_] for id_ in [*sorted(shown), *current]}
-    ratings = _ratings(answered, shown, settings)
+    ratings, scores = _answers(answered, shown, settings)
     if kind != "real":
-        ratings["run"] = kind
+        ratings["run"] = scores["run"] = kind
     ids = [
         (person.participant, person.external_id, person.run.study_id, person.run.session_id)
         for person in found
@@ -129,17 +136,20 @@ def export_from(
         pd.DataFrame(ids, columns=PROLIFIC_COLUMNS),
         details,
         plan.read_bytes() if folder and (plan := folder / PREREGISTRATION).is_file() else b"",
+        scores,
     )
 
 
 def write_export(export: Export, out: Path | str, record: Record | None = None) -> None:
-    """Write ratings.csv, participants.csv, items.csv and study.toml, fit to be published."""
+    """Write ratings.csv, any scores.csv, participants.csv, items.csv and study.toml, to publish."""
     record = record or Record("export")
     record.settings |= {"run": export.kind} | export.details
     record.protected = {"run": "real"}
     with atomic_folder(Path(out), record) as draft:
         for name in ("ratings", "participants", "items"):
             write_csv(getattr(export, name), draft / f"{name}.csv")
+        if not export.settings.only_compares:
+            write_csv(export.scores, draft / "scores.csv")
         # Codes and exit addresses would let anyone claim pay or credit.
         public = export.settings.model_copy(update={"codes": Codes(), "link": Link()})
         (draft / SETTINGS).write_text(settings_text(public), "utf-8")
@@ -154,41 +164,71 @@ def write_prolific_ids(export: Export, path: Path, record: Record) -> None:
         write_csv(export.prolific_ids, draft)
 
 
-def _ratings(
+def _answers(
     answered: list[tuple[Person, Trial]], shown: dict[int, Item], settings: StudySettings
-) -> pd.DataFrame:
-    rows = []
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the tables ratings.csv and scores.csv."""
+    rows: dict[str, list[Row]] = {"ratings": [], "scores": []}
+    comments = dict.fromkeys(c.name for c in settings.criteria if not KINDS[c.kind].table)
     for person, trial in answered:
         item = shown[trial.item_id]
-        cells = {
+        cells: Row = {
             "participant": person.participant,
+            "trial": f"{person.participant}-{trial.position}",
             "item": item.item,
             "role": trial.role,
             "condition": item.condition,
             "position": trial.position,
             "rt_ms": trial.rt_ms,
             "chars": trial.chars,
-            "passed": trial.passed,
             "arm": person.arm,
             "version": trial.item_id,
         }
-        for response in trial.responses:
-            own = KINDS[response.kind].rows(response.value, trial.order, item)
-            rows += [cells | row | {"criterion": response.criterion} for row in own]
-    ratings = pd.DataFrame(rows, columns=[*RATING_COLUMNS, *_OPTIONAL, "version"])
-    ratings = ratings.astype({"passed": "boolean"})
-    if ratings["rt_ms"].isna().any():
-        ratings["rt_ms"] = ratings["rt_ms"].astype("Int64")
-    versions = ratings.pop("version")
-    is_used = {
-        "strength": Scale.of(settings).has_strengths or (ratings["strength"] > 1).any(),
-        "criterion": settings.criterion or (ratings["criterion"] != "").any(),
-        "arm": settings.arm or (ratings["arm"] != "").any(),
-    }
-    ratings = ratings.drop(columns=[name for name in _OPTIONAL if not is_used[name]])
+        own = [
+            (r, KINDS[r.kind].rows(r.value, trial.order, item, r.criterion))
+            for r in trial.responses
+        ]
+        for response, (row, *_) in own:
+            if not KINDS[response.kind].table:
+                cells |= row
+                comments |= dict.fromkeys(row)
+        # A check is passed as a whole. A right answer is one to the first criterion alone.
+        is_check = trial.role in CHECKS
+        scored: Row = {"passed": trial.passed, "correct": "" if is_check else trial.correct}
+        for response, its_rows in own:
+            if table := KINDS[response.kind].table:
+                rows[table] += [
+                    cells | scored | r | {"criterion": response.criterion} for r in its_rows
+                ]
+                scored = scored if is_check else {"passed": None, "correct": ""}
+
+    ratings = _table(rows["ratings"], [*RATING_COLUMNS, *_OPTIONAL, *comments], shown, settings)
+    if not (Scale.of(settings).has_strengths or (ratings["strength"] > 1).any()):
+        del ratings["strength"]
+    scores = _table(rows["scores"], [*SCORE_COLUMNS, *_OPTIONAL[2:], *comments], shown, settings)
+    scores = scores.astype({"rank": "Int64", "score": "Int64"})
+    scores["item_set"] = scores["item_set"].mask(
+        scores["item_set"].fillna("") == "", scores["item"]
+    )
+    unasked = {"rank", "score"} - {criterion.kind for criterion in settings.criteria}
+    return ratings, scores.drop(columns=[*unasked, "system_a", "system_b"], errors="ignore")
+
+
+def _table(
+    rows: list[Row], columns: list[str], shown: dict[int, Item], settings: StudySettings
+) -> pd.DataFrame:
+    table = pd.DataFrame(rows, columns=[*columns, "version"]).astype({"passed": "boolean"})
+    if table["rt_ms"].isna().any():
+        table["rt_ms"] = table["rt_ms"].astype("Int64")
+    versions = table.pop("version")
+    is_planned = {"criterion": settings.criterion, "arm": settings.arm, "correct": False}
+    table = table.drop(
+        columns=[n for n, is_so in is_planned.items() if not (is_so or table[n].any())]
+    )
+    taken = {name.lower() for name in columns} - {*GROUPING}
     for name, by_version in _item_columns(shown).items():
-        ratings[name_in_ratings(name)] = versions.map(by_version)
-    return ratings
+        table[name_in_ratings(name, taken)] = versions.map(by_version)
+    return table
 
 
 def _item_columns(shown: dict[int, Item]) -> dict[str, dict[int, str]]:

@@ -27,6 +27,16 @@ const delivery = (() => {
   const keep = (name, value) => storage("setItem", name, value);
   const forget = (name) => storage("removeItem", name);
 
+  const fieldsOf = (form) => new URLSearchParams(new FormData(form)).toString();
+  const keepDraft = (name, form) => keep(name, fieldsOf(form));
+
+  function fill(form, given) {
+    for (const field of form.querySelectorAll("input[name], textarea")) {
+      if (field.type === "radio") field.checked = field.value === given.get(field.name);
+      else field.value = given.get(field.name) || "";
+    }
+  }
+
   // Loads whichever page is now due.
   function leave() {
     if (!isLeaving) location.replace(address);
@@ -89,7 +99,8 @@ const delivery = (() => {
 
   // A form's own properties are avoided here, because a question named "submit" would hide one.
   function deliverQuestionnaire(form) {
-    const fields = () => new URLSearchParams(new FormData(form)).toString();
+    const part = form.getAttribute("data-part");
+    const draft = `${part}-draft`;
     const lock = (isLocked) => {
       for (const control of form.querySelectorAll("[name], button")) control.disabled = isLocked;
     };
@@ -98,15 +109,15 @@ const delivery = (() => {
     const send = persistently(() => unsent !== null, async () => {
       let isValid = true;
       try {
-        await request(`${address}/questionnaire`, { method: "POST", body: new URLSearchParams(unsent) });
+        await request(`${address}/${part}`, { method: "POST", body: new URLSearchParams(unsent) });
       } catch (fault) {
         if (fault.status !== 422) throw fault;
         isValid = false;
       }
       unsent = null;
-      forget("questionnaire");
+      forget(part);
       if (isValid) {
-        forget("questionnaire-draft");
+        forget(draft);
         leave();
       } else {
         // Sent as a plain form, it comes back with the server's explanation.
@@ -116,27 +127,23 @@ const delivery = (() => {
     }, () => showStatus(true));
 
     function finish() {
-      unsent = fields();
-      keep("questionnaire", unsent);
+      unsent = fieldsOf(form);
+      keep(part, unsent);
       lock(true);
       showStatus(true);
       send();
     }
 
-    form.addEventListener("input", () => keep("questionnaire-draft", fields()));
+    form.addEventListener("input", () => keepDraft(draft, form));
     form.addEventListener("submit", (event) => {
       event.preventDefault();
       finish();
     });
     warnBeforeClosing(() => unsent !== null);
-    const finished = recall("questionnaire");
-    const kept = finished === null ? recall("questionnaire-draft") : finished;
+    const finished = recall(part);
+    const kept = finished === null ? recall(draft) : finished;
     if (kept === null) return;
-    const given = new URLSearchParams(kept);
-    for (const field of form.querySelectorAll("[name]")) {
-      if (field.type === "radio") field.checked = field.value === given.get(field.name);
-      else field.value = given.get(field.name) || "";
-    }
+    fill(form, new URLSearchParams(kept));
     if (finished !== null) finish();
   }
 
@@ -147,7 +154,7 @@ const delivery = (() => {
       const earlier = key.split("#")[0];
       const reply = await fetch(`${earlier}/pairs`);
       if (reply.ok && (await reply.json()).length) return location.replace(earlier);
-      if (reply.status < 500 && !key.includes("#questionnaire")) localStorage.removeItem(key);
+      if (reply.status < 500 && /#\d+$/.test(key)) localStorage.removeItem(key);
     }
   }
 
@@ -159,8 +166,7 @@ const delivery = (() => {
   if (isSupported && questionnaire) deliverQuestionnaire(questionnaire);
   // A page that closed while sending could not remove these personal answers itself.
   if (document.querySelector("[data-completed]")) {
-    forget("questionnaire");
-    forget("questionnaire-draft");
+    for (const part of ["background", "questionnaire"]) [part, `${part}-draft`].forEach(forget);
   }
   if (isSupported && document.querySelector("[data-resumes]")) {
     resumeRunWithUnsentAnswers().catch(() => {});
@@ -168,6 +174,6 @@ const delivery = (() => {
 
   return {
     address, isSupported, recall, keep, forget, leave, showStatus, request, persistently,
-    warnBeforeClosing,
+    warnBeforeClosing, keepDraft, fill,
   };
 })();

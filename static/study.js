@@ -9,6 +9,8 @@
   // The second half of a double click must not answer the trial that the first half brought up.
   const DOUBLE_CLICK_MS = 500;
   const TRIALS_IN_HAND = 5;
+  // Browsers keep a request alive past the page only if it has under 64 kB.
+  const SENT_CHARS = 15000;
   const FIRST_LINES_PX = 56;
 
   const $ = (id) => document.getElementById(id);
@@ -31,6 +33,7 @@
   let shownAt = performance.now() - Number(form.dataset.elapsedMs);
   let tabSwitches = 0;
   let hasSeenAll = false;
+  let drafted = null;
   let lock = null;
 
   // Showing a trial
@@ -41,6 +44,7 @@
     $("bar").value = position - before - 1;
     delivery.showStatus(!trial);
     if (trial && displayed !== position) display(trial);
+    if (trial && drafted !== position) resumeDraft();
     if (trial && shownAt === null) shownAt = performance.now();
     if (position > end && !queue.length) delivery.leave();
     fitToScreen();
@@ -48,18 +52,41 @@
 
   function display(trial) {
     displayed = position;
-    // Markdown arrives as HTML that the server has rendered and made safe.
-    const content = form.dataset.format === "markdown" ? "innerHTML" : "textContent";
-    for (const slot of all(".text")) slot[content] = trial[slot.id];
+    // Markdown and conversations arrive as HTML that the server has rendered and made safe.
+    for (const slot of all(".text")) {
+      const content = trial[slot.id] || "";
+      if (content.html || form.dataset.format === "markdown") slot.innerHTML = content.html || content;
+      else slot.textContent = content;
+    }
+    form.querySelector(".context").scrollTop = 0;
     $("count").textContent = form.dataset.progress
       .replace(/\{number\}/g, position - before).replace(/\{total\}/g, total);
     if ($("practice")) $("practice").hidden = position > Number(form.dataset.practice);
     form.reset();
+    showSliders();
     form.elements.position.value = position;
     window.scrollTo(0, 0);
     $("question").focus({ preventScroll: true });
     hasSeenAll = false;
     lockBriefly();
+  }
+
+  // What was ticked and typed on this trial outlives a reload.
+  function resumeDraft() {
+    drafted = position;
+    const draft = new URLSearchParams(delivery.recall("draft") || "");
+    if (Number(draft.get("position")) === position) delivery.fill(form, draft);
+    showSliders();
+  }
+
+  // A slider sets the field that it names, and shows no thumb while that is empty.
+  function showSliders() {
+    for (const slider of all("[data-sets]")) {
+      const { value } = $(slider.dataset.sets);
+      slider.hidden = false;
+      slider.classList.toggle("unset", value === "");
+      if (value !== "") slider.value = value;
+    }
   }
 
   function lockBriefly() {
@@ -113,6 +140,8 @@
     queue.push(answer);
     if (!delivery.recall(position)) delivery.keep(position, JSON.stringify(answer));
     $("warning").hidden = ms >= trials.get(position).minimum_ms;
+    if ($("feedback")) $("feedback").textContent = "";
+    delivery.forget("draft");
     position += 1;
     shownAt = null;
     tabSwitches = 0;
@@ -126,9 +155,10 @@
     // Keys answer only where their hint is shown, and never where they would scroll sideways.
     const isMagnified = window.visualViewport && window.visualViewport.scale > 1.05;
     const scrolls = /^Arrow/.test(event.key) && (isMagnified || event.target.closest(".scroll"));
-    if (!isPlain || scrolls || !$("keys").offsetHeight) return;
+    const types = event.target.matches("textarea, [type=number]");
+    if (!isPlain || scrolls || types || !$("keys").offsetHeight) return;
     // A key answers the question that has the focus, or else the first open one.
-    const isOpen = (each) => !each.querySelector(":checked");
+    const isOpen = (each) => each.querySelector(":invalid") || each.querySelector(".answer");
     const question = event.target.closest("[data-question]") || questions.find(isOpen);
     // `code` finds the number keys on layouts whose top row types something else.
     const control = question && Array.from(question.querySelectorAll("[data-key]"))
@@ -139,7 +169,7 @@
     control.click();
     if (buttons.includes(control)) return;
     const next = questions.slice(questions.indexOf(question) + 1).concat(questions).find(isOpen);
-    (next ? next.querySelector("input, textarea") : control).focus();
+    (next ? next.querySelector(":invalid") : control).focus();
   }
 
   // Talking to the server
@@ -155,14 +185,17 @@
   }
 
   const send = delivery.persistently(() => queue.length, async () => {
-    const answers = queue.slice();
+    // Comments can make a queue too large for one request.
+    let size = 0;
+    const answers = queue.filter((answer, at) => (size += JSON.stringify(answer).length) < SENT_CHARS || !at);
+    const body = JSON.stringify({ answers, browser: browserSignals() });
     let reply;
     try {
       reply = JSON.parse(await delivery.request(`${address}/answers`, {
         method: "POST",
         headers: { "Content-Type": "application/json" },
-        body: JSON.stringify({ answers, browser: browserSignals() }),
-        keepalive: true,
+        body,
+        keepalive: body.length < SENT_CHARS,
       }));
     } catch (fault) {
       if (fault.status !== 400) throw fault;
@@ -175,6 +208,7 @@
     while (queue.length && queue[0].position <= reply.answered) {
       delivery.forget(queue.shift().position);
     }
+    if ($("feedback")) $("feedback").textContent = reply.feedback || "";
     if (reply.stored < answers.length && !queue.length) {
       // Another tab was ahead. Go on from its trial, with the time already spent on that.
       const opened = performance.now() - reply.elapsed_ms;
@@ -218,6 +252,14 @@
     if (event.detail < 2) submit(button);
   }));
   if ($("see-both")) $("see-both").addEventListener("click", () => window.scrollBy(0, 0.85 * room()));
+  // A tap on an unset slider's middle changes nothing, so it is a click and no input.
+  for (const type of ["input", "click"]) {
+    form.addEventListener(type, ({ target }) => {
+      if (target.dataset && target.dataset.sets) $(target.dataset.sets).value = target.value;
+      showSliders();
+      if (type === "input" || target.matches("[data-sets]")) delivery.keepDraft("draft", form);
+    });
+  }
   document.addEventListener("keydown", onKey);
   document.addEventListener("visibilitychange", () => {
     if (document.hidden) tabSwitches += 1;

@@ -1,10 +1,13 @@
 """Everything that a study can show: the items of items.csv and, with systems, outputs.csv."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from delvelab.display.numbers import listed
 from delvelab.errors import raise_if_problems
 from delvelab.study.assignment import Assignment
+from delvelab.study.assignment.checks import fitting_items
 from delvelab.study.files import ITEMS, OUTPUTS, RATINGS
 from delvelab.study.items import Item, parse_items
 from delvelab.study.output_files import Outputs, read_outputs
@@ -27,7 +30,8 @@ def read_bank(folder: Path, settings: StudySettings | None = None) -> Bank:
     The study compares systems if there is an outputs.csv and items.csv has no critical item.
     With `settings`, the texts must also be enough for their design.
     """
-    items, problems = parse_items(folder / ITEMS, is_export=(folder / RATINGS).is_file())
+    is_export, texts = (folder / RATINGS).is_file(), settings.texts_per_trial if settings else 2
+    items, problems = parse_items(folder / ITEMS, is_export=is_export, texts=texts)
     has_outputs = (folder / OUTPUTS).is_file()
     if has_outputs and not any(item.role == "critical" for item in items):
         return checked_bank(str(folder), items, problems, read_outputs(folder / OUTPUTS), settings)
@@ -46,6 +50,22 @@ def checked_bank(
 ) -> Bank:
     """Return these as a bank, or raise `problems` together with any shortage for `settings`."""
     texts = outputs.texts if outputs else []
-    shortages = Assignment(settings, items, texts).shortages() if settings else ()
+    shortages: list[str] = []
+    if settings:
+        items = fitting_items(items, texts, settings)
+        misfits = list(_misfits(items, texts, settings))
+        shortages = misfits or list(Assignment(settings, items, texts).shortages())
     raise_if_problems(source, [*problems, *shortages])
     return Bank(items, texts, outputs.notes if outputs else [])
+
+
+def _misfits(items: list[Item], outputs: list[Output], settings: StudySettings) -> Iterator[str]:
+    count = settings.texts_per_trial
+    shown = [item for item in items if getattr(settings.trials, item.role, 0)]
+    if count != 2 and not outputs and not any(item.kind == "drawn" for item in items):
+        yield f"texts_per_trial is {count}, which needs a study made with init --texts"
+    elif wrong := [item for item in shown if len(item.texts) != count]:
+        yield (
+            f"texts_per_trial is {count}, but these items have another number of texts (text_a, "
+            f"text_b, text_c and so on): {listed([item.item for item in wrong], most=10)}"
+        )

@@ -16,20 +16,25 @@ OTHER_PAGES_MINUTES = 2.0
 ORDINARY_PACE = 1.6
 
 
-def minutes_per_trial(items: Sequence[Item], outputs: Sequence[Output] = ()) -> dict[str, float]:
-    """Return, for each role, the mean minutes that reading a pair takes at 25 ms a character."""
+def minutes_per_trial(
+    items: Sequence[Item], outputs: Sequence[Output] = (), texts: int = 2
+) -> dict[str, float]:
+    """Return, for each role, the mean minutes that reading a trial takes at 25 ms a character."""
     lengths = {role: [item.chars for item in items if item.role == role] for role in ROLES}
     if outputs:
-        lengths["critical"] = [len(output.prompt) + 2 * len(output.text) for output in outputs]
-    lengths["practice"] = lengths["practice"] or lengths["distractor"] or lengths["critical"]
+        lengths["critical"] = [
+            len(o.prompt) + len(o.reference) + texts * len(o.text) for o in outputs
+        ]
+    for role in ("practice", "calibration", "attention"):
+        lengths[role] = lengths[role] or lengths["distractor"] or lengths["critical"]
     return {role: minimum_ms(fmean(chars or [0]), 1) / 60_000 for role, chars in lengths.items()}
 
 
 def reading_minutes(trials: Trials, per_trial: Mapping[str, float]) -> float:
-    """Return the minutes that reading all of one participant's pairs takes."""
+    """Return the minutes that reading all of one participant's trials takes."""
     return float(sum(count * per_trial[role] for role, count in trials))
 
 
 def paid_minutes(reading: float) -> int:
-    """Return the whole minutes to pay for a study whose pairs take `reading` at a brisk pace."""
+    """Return the whole minutes to pay for a study whose trials take `reading` at a brisk pace."""
     return math.ceil(OTHER_PAGES_MINUTES + ORDINARY_PACE * reading)

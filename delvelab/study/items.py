@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from delvelab.errors import raise_if_problems
-from delvelab.study.roles import ROLES
+from delvelab.study.roles import CHECKS, DISTRACTOR, ROLES
+from delvelab.words.conversations import length_of
 from delvelab.words.names import near_duplicate_names
 
 if TYPE_CHECKING:
@@ -23,11 +24,12 @@ _FURTHER = (
 # In an export's items.csv, this column marks the items that were drawn from outputs.
 _DRAWN = "drawn"
 NEEDED = ("item", "role", "text_a", "text_b")
-ANSWERS = {"calibration": ("a", "b"), "language": ("a", "b"), "attention": ("left", "right")}
+BUILT_IN = "model-written, fictional"
 # `analyze` gives these a meaning in ratings, so an item's extra column must not pose as one.
 _RESERVED = {
     *("participant", "choice", "strength", "criterion", "arm", "run", "left", "position"),
     *("rt_ms", "chars", "passed", "rating", "critical", "y"),
+    *("trial", "system", "rank", "score", "text", "place"),
 }
 MAX_ITEMS = 50_000
 MAX_CHARS = 30_000
@@ -82,7 +84,7 @@ class Item:
 
     @property
     def chars(self) -> int:
-        return len(self.prompt) + len(self.reference) + sum(map(len, self.texts))
+        return sum(map(length_of, (self.prompt, self.reference, *self.texts)))
 
     @property
     def text_a(self) -> str:
@@ -114,22 +116,29 @@ def read_items(path: Path) -> list[Item]:
     return items
 
 
-def parse_items(path: Path, *, is_export: bool = False) -> tuple[list[Item], list[str]]:
+def parse_items(
+    path: Path, *, is_export: bool = False, texts: int = 2
+) -> tuple[list[Item], list[str]]:
     """Return the items of a file, and its problems, to which the caller can add.
 
     Only in an export are any of them drawn ones. A study that is made from that file lists them.
+    Each needs two texts or, where a trial has only one of its `texts`, that one.
     """
     from delvelab.tables import read_table
 
     table = read_table(path, optional=(*COLUMNS, *GROUPING, *_FURTHER, _DRAWN))
     if len(table) > MAX_ITEMS:
         raise_if_problems(str(path), [f"{len(table):,} items, where the limit is {MAX_ITEMS:,}"])
-    missing = [name for name in NEEDED if name not in table]
+    missing = [name for name in NEEDED[: 4 if texts > 1 else 3] if name not in table]
     problems = [f"header: no column named {name}" for name in missing]
     items: list[Item] = []
     first_rows: dict[str, object] = {}
     for row, cells in zip(table.index, table.to_dict("records"), strict=True):
         item = _item({str(name): cell for name, cell in cells.items()}, is_export)
+        if texts > 1 and len(item.texts) == 1:
+            item = replace(
+                item, texts=(*item.texts, ""), systems=item.systems and (*item.systems, "")
+            )
         problems += [f"row {row}: {text}" for name, text in _problems(item) if name not in missing]
         if item.item and first_rows.setdefault(item.item, row) != row:
             problems.append(f"row {row}: item {item.item} is also in row {first_rows[item.item]}")
@@ -142,6 +151,11 @@ def parse_items(path: Path, *, is_export: bool = False) -> tuple[list[Item], lis
             f"some critical items name their systems and some do not, such as {lacking}"
         )
     conditions = (item.condition for item in critical)
+    if len({bool(item.correct) for item in critical}) > 1:
+        lacking = next(item.item for item in critical if not item.correct)
+        problems.append(
+            f"some critical items have a correct answer and some do not, such as {lacking}"
+        )
     return items, problems + near_duplicate_names(systems) + near_duplicate_names(conditions)
 
 
@@ -167,7 +181,7 @@ def _item(cells: dict[str, str], is_export: bool) -> Item:
         item,
         role=role,
         condition=role if item.condition.lower() in ("", role) else item.condition,
-        correct=item.correct.lower() if role in ANSWERS else "",
+        correct="" if role == DISTRACTOR else item.correct.lower(),
         kind="drawn" if is_drawn else "listed",
     )
 
@@ -175,7 +189,7 @@ def _item(cells: dict[str, str], is_export: bool) -> Item:
 def _problems(item: Item) -> Iterator[tuple[str, str]]:
     """Each problem of one item, with the column that it is in."""
     cells = item.cells
-    for name in NEEDED:
+    for name in ("item", "role", *(f"text_{letter}" for letter in LETTERS[: len(item.texts)])):
         if not cells[name]:
             yield name, f"{name} is empty"
     for name, cell in cells.items():
@@ -183,8 +197,12 @@ def _problems(item: Item) -> Iterator[tuple[str, str]]:
             yield name, f"{name} holds a NUL character"
     if item.role and item.role not in ROLES:
         yield "role", f"role {item.role!r} is not one of {', '.join(ROLES)}"
-    if item.role in ANSWERS and item.correct not in ANSWERS[item.role]:
-        yield "correct", f"correct must be {' or '.join(ANSWERS[item.role])} for {item.role} items"
+    keys = [*LETTERS[: len(item.texts)]] if item.texts[1:] else ["a", "none"]
+    keys = ["left", "right"] if item.role == "attention" else keys
+    needs_key = item.role in CHECKS and item.kind == "listed"
+    if (item.correct or needs_key) and item.correct not in keys:
+        empty = "" if needs_key else ", or empty,"
+        yield "correct", f"correct must be {' or '.join(keys)}{empty} for {item.role} items"
     if item.role == "critical" and item.condition.lower() == "distractor":
         yield "condition", "a critical item cannot be in the condition distractor"
     if not all(item.systems):

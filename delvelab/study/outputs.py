@@ -41,6 +41,7 @@ def drawn_item(outputs: Iterable[Output]) -> Item:
         role="critical",
         condition="critical",
         texts=tuple(output.text for output in shown),
+        correct=answer_key(shown),
         prompt=first.prompt,
         extra_columns=extra,
         item_set=first.item_set,
@@ -48,6 +49,13 @@ def drawn_item(outputs: Iterable[Output]) -> Item:
         reference=first.reference,
         kind="drawn",
     )
+
+
+def answer_key(shown: list[Output]) -> str:
+    """Return the letter of the correct one among these outputs, "none", or "" without a key."""
+    if shown[0].is_correct is None:
+        return ""
+    return next((c for c, output in zip(LETTERS, shown, strict=False) if output.is_correct), "none")
 
 
 def drawn_name(item_set: str, systems: Iterable[str]) -> str:

@@ -14,7 +14,10 @@ from delvelab.study.roles import RATED
 from delvelab.study.settings import StudySettings
 
 # The settings that can change what is found. Codes, pay and most wording cannot.
-_PLANNED = ("language", "points", "text_format", "baseline", "recruitment", "devices")
+_PLANNED = (
+    *("language", "points", "text_format", "baseline", "recruitment", "devices"),
+    *("texts_per_trial", "feedback"),
+)
 
 
 class Preregistration(BaseModel):
@@ -72,7 +75,7 @@ def item_hashes(items: Iterable[Item]) -> dict[str, str]:
     """Return a hash of each rated item by its name, or for a drawn one of each of its outputs."""
     hashes: dict[str, str] = {}
     for item in items:
-        if item.kind == "drawn":
+        if item.kind == "drawn" and item.systems:
             sides = zip(item.systems, item.texts, strict=True)
             hashes |= output_hashes(Output(s, item.item_set, item.prompt, t) for s, t in sides)
         elif item.role in RATED:

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from delvelab.errors import UserError
-from delvelab.study.items import Item
+from delvelab.study.items import LETTERS, Item
 from delvelab.study.outputs import Output, systems_in
 from delvelab.study.settings import StudySettings
 
@@ -26,6 +26,9 @@ MAX_SD = 5
 _HALF = math.sqrt(0.5)
 # How far apart the strengths of a graded answer lie, in log-odds.
 _STRENGTH_STEP = 1.3
+# In log-odds: how much raters differ in the scores that they give to everything, and how much one
+# rater's score for one text varies.
+SEVERITY_SD, SCORE_SD = 0.5, 1.0
 
 
 @dataclass(frozen=True)
@@ -69,11 +72,12 @@ class Preference:
         many below, in alphabetical order.
         """
         critical = [item for item in items if item.role == "critical"]
-        systems = systems_in(critical, outputs)
+        has_key = any(o.is_correct for o in outputs) or any(item.correct for item in critical)
+        systems = [] if has_key else systems_in(critical, outputs)
         known = {
             name
             for first, arm, criterion in product(
-                systems or {item.condition for item in critical},
+                systems or {item.condition for item in critical} or {"critical"},
                 [arm.name for arm in settings.arm] or [""],
                 [criterion.name for criterion in settings.criteria],
             )
@@ -89,18 +93,30 @@ class Preference:
         spaced = np.linspace(self.effect, -self.effect, len(systems)).tolist()
         return replace(self, effects=dict(zip(systems, spaced, strict=True)))
 
-    def lean(self, item: Item, arm: str = "", criterion: str = "") -> float:
-        """Return the planted log-odds of text b. A distractor's texts are a and b at random."""
+    def strengths(self, item: Item, arm: str = "", criterion: str = "") -> list[float]:
+        """Return each text's planted appeal in log-odds. A distractor's texts are all alike.
+
+        Where there is a right answer, `effect` favours that text, and otherwise text a.
+        """
         if item.role != "critical":
-            return 0.0
+            return [0.0] * len(item.texts)
+        by_system = bool(item.systems) and not item.correct
 
         def points(first: str) -> float:
-            names = _names(first, arm, criterion, need_first=bool(item.system_a))
+            names = _names(first, arm, criterion, need_first=by_system)
             return sum(self.effects.get(name, 0.0) for name in names)
 
-        if item.system_a:
-            return _log_odds(points(item.system_b)) - _log_odds(points(item.system_a))
-        return -_log_odds(self.effect + points(item.condition))
+        if by_system:
+            return [_log_odds(points(system)) for system in item.systems]
+        lead, letters = _log_odds(self.effect + points(item.condition)), LETTERS[: len(item.texts)]
+        if item.correct == "none":
+            return [-lead]
+        return [lead if letter == (item.correct or "a") else 0.0 for letter in letters]
+
+    def lean(self, item: Item, arm: str = "", criterion: str = "") -> float:
+        """Return the planted log-odds of text b in a pair."""
+        a, b = self.strengths(item, arm, criterion)
+        return b - a
 
     def directions(self, log_odds: ArrayLike, uniform: ArrayLike, points: int) -> NDArray[np.int_]:
         """Turn uniform draws into choices: -1 for text a, 1 for text b and 0 for a tie.
@@ -168,6 +184,42 @@ class Rater:
         felt = abs(log_odds + math.log(uniform / (1 - uniform)))
         strength = min(1 + int(felt / _STRENGTH_STEP), points // 2)
         return strength * int(preference.directions(log_odds, uniform, points))
+
+    def rank(self, item: Item, criterion: str = "") -> list[int]:
+        """Return a rank for each text, by Plackett and Luce's model. Near neighbours are tied."""
+        noise = (-math.log(self.rng.expovariate(1) or 1e-300) for _ in item.texts)
+        felt = [appeal + next(noise) for appeal in self._appeals(item, criterion)]
+        # Of two equally good texts, the tie rate is the share that feel closer than this.
+        near = 2 * math.atanh(self.population.preference.tie_rate)
+        firsts: list[float] = []
+        for each in sorted(felt, reverse=True):
+            if not firsts or firsts[-1] - each >= near:
+                firsts.append(each)
+        return [sum(first >= each for first in firsts) for each in felt]
+
+    def score(self, item: Item, low: int, high: int, criterion: str = "") -> list[int]:
+        """Return a score for each text, from `low` to `high`."""
+        severity = SEVERITY_SD * self.population.effect(f"{self.name} {criterion}", [("\t", 1.0)])
+        felt = [a + severity + self.rng.gauss(0, SCORE_SD) for a in self._appeals(item, criterion)]
+        return [min(low + int(share * (high - low + 1)), high) for share in _logistic(felt)]
+
+    def _appeals(self, item: Item, criterion: str) -> list[float]:
+        """Each text's log-odds for this rater. Their differences are those of `compare`."""
+        preference, effect = self.population.preference, self.population.effect
+        appeals = preference.strengths(item, self.arm, criterion)
+        for at, (of_item, of_taste) in enumerate(text_terms(item)):
+            appeals[at] += preference.item_sd * effect(f"item {criterion}", of_item)
+            appeals[at] += preference.taste_sd * effect(f"{self.name} {criterion}", of_taste)
+        return appeals
+
+
+def text_terms(item: Item) -> list[tuple[Terms, Terms]]:
+    """Return, for each text, the draws behind its random effect and behind a rater's taste."""
+    if not item.systems:
+        others: list[tuple[Terms, Terms]] = [([], [])] * (len(item.texts) - 1)
+        return [*others, (item_terms(item), taste_terms(item))]
+    prompt = item.item_set or item.item
+    return [([(f"{prompt}\t{system}", _HALF)], [(system, _HALF)]) for system in item.systems]
 
 
 def _names(first: str, arm: str, criterion: str, *, need_first: bool) -> set[str]:

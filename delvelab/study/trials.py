@@ -51,10 +51,10 @@ class Trial:
 
     @property
     def passed(self) -> bool | None:
-        """None unless this is an answered check.
+        """None unless this is answered, and is a check or has a right answer.
 
-        An attention check says what to answer throughout. The other checks have a better text,
-        which need not be better on every criterion, so only the first is scored.
+        An attention check says what to answer throughout. Any other key names a text,
+        which need not be ahead on every criterion, so only the first is scored.
         """
         if not self.correct:
             return None

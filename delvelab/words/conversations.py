@@ -38,3 +38,20 @@ def _content(content: Any) -> str:
     if content is None or isinstance(content, str):
         return content or ""
     return "".join(f"[{p['type']}]" if p.get("text") is None else p["text"] for p in content)
+
+
+def length_of(text: str) -> int:
+    """Count the characters to read, which in a conversation are those of its turns."""
+    return (
+        sum(len(message.content) for message in messages)
+        if (messages := messages_of(text))
+        else len(text)
+    )
+
+
+def with_paragraph(text: str, paragraph: str) -> str:
+    """Add a last paragraph to a text, or to a conversation's last turn."""
+    if not (messages := messages_of(text)):
+        return f"{text}\n\n{paragraph}"
+    *earlier, last = messages
+    return conversation_text([*earlier, Message(last.role, f"{last.content}\n\n{paragraph}")])

@@ -11,13 +11,13 @@ from delvelab.experiment.folder.load import Study, load_study
 from delvelab.experiment.folder.sync import edits
 from delvelab.files.encoding import encoding_note
 from delvelab.study.assignment.items import set_of
+from delvelab.study.criteria import KINDS
 from delvelab.study.duration import minutes_per_trial, reading_minutes
 from delvelab.study.files import CONSENT, INSTRUCTIONS, ITEMS, OUTPUTS, PREREGISTRATION, SETTINGS
 from delvelab.study.items import Item, read_items
 from delvelab.study.preregistration import parse_preregistration
 from delvelab.study.roles import RATED
 from delvelab.study.scale import Scale
-from delvelab.study.settings import StudySettings
 from delvelab.study.settings.model import DEVICES
 from delvelab.study.settings.wording import Wording, default_questionnaire
 
@@ -58,7 +58,10 @@ def advice_on(study: Study) -> list[str]:
 
 
 def _minutes(study: Study) -> float:
-    return reading_minutes(study.settings.trials, minutes_per_trial(study.items, study.outputs))
+    return reading_minutes(
+        study.settings.trials,
+        minutes_per_trial(study.items, study.outputs, study.settings.texts_per_trial),
+    )
 
 
 def _item_advice(study: Study) -> Iterator[str]:
@@ -125,12 +128,14 @@ def _page_advice(study: Study) -> Iterator[str]:
     settings = study.settings
     if _NO_CONTACT in study.consent:
         yield f"{CONSENT} is the example. Add your name, contact and ethics approval."
+    if settings.feedback and not study.has_right_answers:
+        yield "feedback is on, but no critical trial has a correct answer."
     if settings.criterion and any(said in study.instructions for said in _ONE_QUESTION):
         yield f"{INSTRUCTIONS} still asks which is better. Explain your criteria there."
     if settings.language.lower().partition("-")[0] == "en":
         return
     english = [name for name, words in Wording() if getattr(settings.wording, name) == words]
-    english = [name for name in english if _is_shown(name, settings)]
+    english = [name for name in english if _is_shown(name, study)]
     labels = {question.label for question in default_questionnaire()}
     english += [f"question {q.name}" for q in settings.questionnaire if q.label in labels]
     built_in = {
@@ -142,18 +147,32 @@ def _page_advice(study: Study) -> Iterator[str]:
         yield f"Still in English: {', '.join(english)}."
 
 
-def _is_shown(wording: str, settings: StudySettings) -> bool:
+def _is_shown(wording: str, study: Study) -> bool:
     """Say whether this study's pages can show the wording of this name."""
+    settings, roles = study.settings, {item.role for item in study.items}
     every_label = Scale.of(settings.model_copy(update={"points": 7})).options
     unused = {o.label for o in every_label} - {o.label for o in Scale.of(settings).options}
-    several, recruitment = len(settings.criteria) > 1, settings.recruitment
+    several, recruitment = not settings.is_one_click, settings.recruitment
+    kinds = {criterion.kind for criterion in settings.criteria}
     is_picky = len({*settings.devices}) < len(DEVICES)
+    makes_checks = settings.trials.attention > 0 and "attention" not in roles
     needs = {
         "question": not settings.criterion,
         "number_keys": settings.points > 2 and not several,
         "practice": settings.trials.practice > 0,
         **{device: device in settings.devices and is_picky for device in DEVICES},
         "devices": is_picky,
+        "text": settings.texts_per_trial != 2,
+        "reference": study.has_references,
+        "ranks": "rank" in kinds,
+        "optional_comment": any(c.kind == "comment" and not c.required for c in settings.criteria),
+        "attention": makes_checks,
+        **{f"attention_{kind}": makes_checks and kind in kinds for kind in KINDS},
+        **dict.fromkeys(["user", "assistant", "system"], study.has_conversations),
+        **dict.fromkeys(["was_right", "was_wrong"], study.has_right_answers),
+        **dict.fromkeys(
+            ["required", "some_required"], any(q.required for q in settings.questionnaire)
+        ),
         "took_part": recruitment != "open",
         **dict.fromkeys(["reconsider", "may_close"], recruitment != "prolific"),
         "back_to_panel": recruitment == "link",

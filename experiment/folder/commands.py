@@ -99,7 +99,7 @@ def check(study: Path) -> None:
     held = Counter(item.role for item in checked.study.items)
     trials = checked.study.settings.trials
     if pairings := checked.study.assignment.pairings:
-        held["critical"] = sum(pairings.pairs.values())
+        held["critical"] = pairings.count
         click.echo(f"{len(pairings.systems)} systems and {len(pairings.usable_sets):,} prompts.")
     rows = [(role, count, f"{held[role]:,}") for role, count in trials if count or held[role]]
     print_table(["role", "trials", "items"], rows)

@@ -46,7 +46,8 @@ def compare(connection: sa.Connection, study: Study, source: str) -> Edited:
     served, settings = served_settings(connection, study.settings, source), _as_served(study)
     if served and _questions(served) != _questions(settings) and count_participants(connection):
         raise UserError(
-            "points, or the criteria's names or order, changed after participants began, which "
+            "points, texts_per_trial, or the criteria's names, kinds, scales or order, changed "
+            "after participants began, which "
             f"would change what their answers mean. {_START_ANEW}"
         )
     names, changes = served_names(connection), list[str]()
@@ -97,8 +98,14 @@ def _shown(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> li
     return list(items_by_id(connection, ids).values())
 
 
-def _questions(settings: dict[str, Any]) -> tuple[int, list[str]]:
-    return settings.get("points", 2), [each["name"] for each in settings.get("criterion", [])]
+def _questions(settings: dict[str, Any]) -> list[object]:
+    """What gives stored answers their meaning. Comments may come and go, and labels change."""
+    criteria = [
+        (each["name"], each.get("kind", "compare"), len(each.get("labels", [])), each.get("range"))
+        for each in settings.get("criterion", [])
+        if each.get("kind") != "comment"
+    ]
+    return [settings.get("points", 2), settings.get("texts_per_trial", 2), criteria]
 
 
 def _as_served(study: Study) -> dict[str, Any]:

@@ -4,13 +4,15 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
 from delvelab.errors import UserError, raise_if_problems
-from delvelab.experiment.columns import PARTICIPANT_COLUMNS
+from delvelab.experiment.columns import PARTICIPANT_COLUMNS, TRIAL_COLUMNS
 from delvelab.experiment.storage.records import IDLE_S
 from delvelab.study.assignment import Assignment
+from delvelab.study.assignment.checks import has_long_prompts
 from delvelab.study.bank import Bank, read_bank
 from delvelab.study.criteria import KINDS
 from delvelab.study.files import CONSENT, DEBRIEF, INSTRUCTIONS, SETTINGS
@@ -18,6 +20,7 @@ from delvelab.study.items import Item
 from delvelab.study.outputs import Output
 from delvelab.study.settings import Arm, StudySettings, read_settings
 from delvelab.tables import read_text
+from delvelab.words.conversations import messages_of
 from delvelab.words.names import near_duplicate_names
 
 Result = TypeVar("Result")
@@ -46,6 +49,24 @@ class Study:
     @cached_property
     def assignment(self) -> Assignment:
         return Assignment(self.settings, self.items, self.outputs)
+
+    @cached_property
+    def has_references(self) -> bool:
+        return any(i.reference for i in self.items) or any(o.reference for o in self.outputs)
+
+    @cached_property
+    def has_long_prompts(self) -> bool:
+        return has_long_prompts(self.items, self.outputs)
+
+    @property
+    def has_conversations(self) -> bool:
+        texts = [text for item in self.items for text in (item.prompt, *item.texts)]
+        return any(map(messages_of, chain(texts, *((o.prompt, o.text) for o in self.outputs))))
+
+    @cached_property
+    def has_right_answers(self) -> bool:
+        keys = (item.correct for item in self.items if item.role in ("critical", "practice"))
+        return any(keys) or any(output.is_correct for output in self.outputs)
 
     def instructions_for(self, arm: str) -> str:
         """Return the arm's own instructions, or else the study's."""
@@ -115,6 +136,9 @@ def design_problems(settings: StudySettings, bank: Bank | None) -> Iterator[str]
         names = [entry.name for entry in entries]
         yield from (f"{table}: the name {name} is used twice" for name in _repeats(names))
         yield from (f"{table}: {problem}" for problem in near_duplicate_names(names))
+    for name in (c.name for c in settings.criterion if not KINDS[c.kind].table):
+        if name.lower() in TRIAL_COLUMNS:
+            yield f"criterion: a comment's column is named after it, and {name} is already taken"
     conditions = {item.condition for item in critical}
     for arm in settings.arm if bank else ():
         for name in sorted(set(arm.conditions) - conditions):

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from delvelab.errors import UserError
 from delvelab.experiment.folder.edits import compare, count_participants, served_settings
 from delvelab.experiment.folder.load import Study, settings_of
-from delvelab.experiment.storage.bank import digest, store_bank
+from delvelab.experiment.storage.bank import digest, store_bank, store_keys
 from delvelab.experiment.storage.database import MOVED_NOTE, Database
 from delvelab.experiment.storage.engine import FILE_NAME, location_of
 from delvelab.experiment.storage.formats import in_current_format, upgrade
@@ -85,9 +85,11 @@ def install(study: Study, database: Database, clock: Callable[[], float] = time.
         stored = store_bank(connection, edited.study.items)
         _follow_arms(connection, study, edited.renamed_arms)
         keys = sorted((id_, item.correct) for id_, item in stored.items() if item.correct)
-        scoring = digest(repr([rules, keys, read_state(connection, "arms_level_after")]))
+        marked = [(o.item_set, o.system) for o in edited.study.outputs if o.is_correct]
+        scoring = digest(repr([rules, keys, marked, read_state(connection, "arms_level_after")]))
         if edited.renamed_arms or read_state(connection, "scoring_digest") != scoring:
             write_state(connection, scoring_digest=scoring)
+            store_keys(connection, edited.study.outputs)
             recount(connection, rules)
         write_state(
             connection,

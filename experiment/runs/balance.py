@@ -141,11 +141,15 @@ def _systems_balance(
     for pair, count in pairs.items():
         for system in pair:
             systems[system] += count
+    # A text is in a pair with each of the other texts of its trial.
+    systems = {name: count // max(pairings.size - 1, 1) for name, count in systems.items()}
     spreads = [
         _spread("systems", systems.values()),
         _spread("pairs of systems", pairs.values()),
         _spread("prompts", [by_set[name] for name in pairings.usable_sets]),
     ]
+    if all(len(pair) == 1 for pair in pairs):
+        return Balance([spreads[0], spreads[2], *others], systems, {})
     return Balance(spreads + others, systems, pairs)
 
 

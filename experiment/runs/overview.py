@@ -81,5 +81,5 @@ def overview_of(connection: sa.Connection, settings: StudySettings, now: float) 
 
 
 def stopping_place(page: str, answered: int) -> str:
-    """Name the page that a run is on, such as "instructions" or "pair 4"."""
-    return f"pair {answered + 1}" if page == "trials" else page
+    """Name the page that a run is on, such as "instructions" or "trial 4"."""
+    return f"trial {answered + 1}" if page == "trials" else page

@@ -25,7 +25,7 @@ from delvelab.experiment.storage.people import (
     save_run,
     was_erased,
 )
-from delvelab.experiment.storage.records import IDLE_S, Person, Run
+from delvelab.experiment.storage.records import IDLE_S, Page, Person, Run
 from delvelab.experiment.storage.schema import people, runs
 from delvelab.experiment.storage.state import read_state
 from delvelab.experiment.storage.writers import NotStored
@@ -178,7 +178,8 @@ def consent(live: LiveStudy, token: str, agrees: bool) -> None:
                 _claim_place(live, connection)
             counts = partial(read_counts, connection)
             person.arm = live.study.assignment.draw_arm(counts, live.rng())
-        run.page, run.under_way = "instructions" if agrees else "declined", agrees
+        first: Page = "background" if live.study.settings.questions(before=True) else "instructions"
+        run.page, run.under_way = first if agrees else "declined", agrees
         save_people(connection, [person], live.study.settings.exclusions)
 
 
@@ -248,7 +249,7 @@ def record(
             run.answered += 1
             if run.answered == len(run.trials):
                 run.page, run.under_way = "questionnaire", False
-                if not settings.questionnaire:
+                if not settings.questions(before=False):
                     run.page, run.finished_at = "completed", run.seen_at
         if stored:
             # A signal that was once raised stays raised.
@@ -259,12 +260,13 @@ def record(
     return person, stored
 
 
-def finish(live: LiveStudy, token: str, questionnaire: dict[str, str]) -> None:
-    """Store the questionnaire's answers, and complete the run."""
+def answer_questions(live: LiveStudy, token: str, page: str, answers: dict[str, str]) -> None:
+    """Store one `page` of the questionnaire. The one after the trials completes the run."""
     with _step(live, token) as (connection, person):
-        if (run := person.run).page == "questionnaire":
-            run.page, run.finished_at = "completed", run.seen_at
-            person.questionnaire |= questionnaire
+        if (run := person.run).page == page:
+            person.questionnaire |= answers
+            run.page = "instructions" if page == "background" else "completed"
+            run.finished_at = run.seen_at if run.page == "completed" else None
             save_people(connection, [person], live.study.settings.exclusions)
 
 
@@ -298,7 +300,7 @@ def _step(
             run.under_way = False
             save_run(connection, person, live.study.settings.exclusions)
         run.seen_at = max(now, run.seen_at)
-        run.under_way |= run.page in ("instructions", "trials")
+        run.under_way |= run.page in ("background", "instructions", "trials")
         yield connection, person
 
 
@@ -310,8 +312,7 @@ def _begin(live: LiveStudy, connection: sa.Connection, person: Person, block: Bl
     for position, planned in enumerate(block.trials, run.last_answered + 1):
         item, role = planned.item, planned.role
         item_id = next(drawn_ids) if item.kind == "drawn" else live.item_ids[item.item]
-        correct = "" if role == "practice" else item.correct
-        run.trials.append(Trial(position, item_id, role, correct, item.chars, planned.order))
+        run.trials.append(Trial(position, item_id, role, item.correct, item.chars, planned.order))
     run.page, run.shown_at = "trials", run.seen_at
     save_run(connection, person, live.study.settings.exclusions)
 

@@ -72,13 +72,13 @@ class Participant:
 
     def take_study(self, at_once: int = 1, questionnaire: dict[str, str] | None = None) -> str:
         """Go from the entry link to the last page, and return that page."""
-        self.answer(self.begin(), at_once)
+        self.answer(self.begin(questionnaire), at_once)
         return self.finish(questionnaire)
 
-    def begin(self) -> int:
-        """Enter, consent and start. Returns the number of trials."""
+    def begin(self, questionnaire: dict[str, str] | None = None) -> int:
+        """Enter, consent, answer any first questions and start. Returns the number of trials."""
         page = self._request("GET", self.link)
-        for fields in ({"consent": "yes"}, {}):
+        for fields in ({"consent": "yes"}, questionnaire or {}, {}):
             if "<progress" not in page:
                 page = self._submit(page, fields)
         return len(self.own_plan())
@@ -134,7 +134,7 @@ class Participant:
             return kind.passing("left" if is_left else "right", trial.order, criterion, settings)
         if self.manner != "careful":
             return kind.guess(self.rng, criterion, settings)
-        if item.role in CHECKS:
+        if item.role in CHECKS and item.correct:
             return kind.passing(item.correct, trial.order, criterion, settings)
         rater = Rater(self.crowd.population, self.number, self.rng, self._arm)
         return kind.simulate(rater, item, criterion, settings)

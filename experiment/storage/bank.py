@@ -16,6 +16,7 @@ import sqlalchemy as sa
 
 from delvelab.experiment.storage.schema import items, texts
 from delvelab.study.items import Item
+from delvelab.study.outputs import Output, answer_key
 from delvelab.words.names import plain_name
 
 Row = dict[str, Any]
@@ -83,6 +84,15 @@ def store_bank(connection: sa.Connection, bank: Sequence[Item]) -> dict[int, Ite
     if stored:
         connection.execute(_UPDATE, [{"version": id_, "current": True} for id_ in stored])
     return stored
+
+
+def store_keys(connection: sa.Connection, outputs: Sequence[Output]) -> None:
+    """Give the items that were drawn earlier the right answers that their outputs now have."""
+    listed = {(output.item_set, output.system): output for output in outputs}
+    for row in list(_rows(connection, items.c.kind == "drawn")):
+        shown = [o for system in row["systems"] if (o := listed.get((row["item_set"], system)))]
+        if len(shown) == len(row["systems"]) > 0 and (key := answer_key(shown)) != row["correct"]:
+            connection.execute(_UPDATE, {"version": row["id"], "correct": key})
 
 
 def store_items(connection: sa.Connection, wanted: Sequence[Item]) -> dict[int, Item]:

@@ -170,7 +170,7 @@ def recount(connection: sa.Connection, rules: Exclusions) -> None:
         person.holds_place = person.in_arm_balance = False
         for trial in (trial for run in own for trial in run.trials):
             trial.in_balance = False
-            trial.correct = "" if trial.role == "practice" else keys[trial.item_id]
+            trial.correct = keys[trial.item_id]
         person.earlier = conduct((trial for run in own[:-1] for trial in run.trials), rules)
         seen.update(_history(person, own[:-1]))
         ended += own[:-1]

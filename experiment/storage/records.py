@@ -8,7 +8,10 @@ from delvelab.study.roles import RunKind
 from delvelab.study.trials import Trial
 
 IDLE_S = 30 * 60
-Page = Literal["consent", "instructions", "trials", "questionnaire", "completed", "declined"]
+# "background" is the part of the questionnaire that comes before the trials.
+Page = Literal[
+    "consent", "background", "instructions", "trials", "questionnaire", "completed", "declined"
+]
 UNCONSENTED = ("consent", "declined")
 ANSWERED_ALL = ("questionnaire", "completed")
 # Simulated people live only in databases of their own, where they stand for real ones.

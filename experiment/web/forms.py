@@ -6,12 +6,12 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from delvelab.experiment.runs.steps import Answer
+from delvelab.study.criteria.comment import MAX_TYPED_CHARS, typed_text
 from delvelab.study.settings import MAX_TRIALS
 from delvelab.study.settings.wording import Question
 
-MAX_ANSWER_CHARS = 2_000
 # A form sends each of a character's up to four bytes as three, such as %E0.
-MAX_ANSWER_BYTES = 12 * MAX_ANSWER_CHARS + 100
+MAX_ANSWER_BYTES = 12 * MAX_TYPED_CHARS + 100
 
 
 class SentAnswer(BaseModel):
@@ -57,16 +57,16 @@ def questionnaire_answers(
     """Return the answers in a form, and the names of the questions whose answer is invalid."""
     answers, invalid = {}, []
     for question in questions:
-        given = form.get(question.name, "").replace("\0", "").replace("\r\n", "\n").strip()
-        if not given:
-            continue
-        if question.kind == "number":
+        given = typed_text(form.get(question.name, ""))
+        if not given or (question.options and given not in question.options):
+            invalid += [question.name] if question.required else []
+        elif question.kind == "number":
             # isdecimal and int also take the digits of other scripts.
             is_whole = len(given) < 20 and given.removeprefix("-").isdecimal()
             if is_whole and question.low <= int(given) <= question.high:
                 answers[question.name] = str(int(given))
             else:
                 invalid.append(question.name)
-        elif question.kind != "choice" or given in question.options:
-            answers[question.name] = given[:MAX_ANSWER_CHARS]
+        else:
+            answers[question.name] = given
     return answers, invalid

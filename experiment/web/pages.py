@@ -12,9 +12,11 @@ from delvelab.experiment.folder.load import Study
 from delvelab.experiment.recruiters import Outcome, recruiter_for
 from delvelab.experiment.storage.records import Person
 from delvelab.experiment.web.context import live
-from delvelab.experiment.web.forms import MAX_ANSWER_CHARS
 from delvelab.experiment.web.markdown import render_page
 from delvelab.experiment.web.shown import text_slots
+from delvelab.experiment.web.task import task_description
+from delvelab.study.criteria import KINDS
+from delvelab.study.criteria.comment import MAX_TYPED_CHARS
 from delvelab.study.scale import Scale
 from delvelab.words.slots import fill
 
@@ -26,20 +28,24 @@ def install(app: Flask, study: Study) -> None:
     """Give the app's templates what they need to know of a study."""
     settings = study.settings
     slots = settings.wording.model_dump() | {"trials": settings.trials.total}
+    slots["task"] = fill(task_description(study), **slots)
     files = b"".join(path.read_bytes() for path in sorted(STATIC.iterdir()) if path.is_file())
     app.jinja_env.globals.update(
         study=study,
         settings=settings,
-        words=settings.wording.shown_in(settings.language),
+        words=settings.words,
         scale=Scale.of(settings),
         recruiter=recruiter_for(settings),
         fill=fill,
+        feedback_for=feedback_for,
         slots=text_slots(settings),
         markdown=lambda source: Markup(render_page(fill(source, **slots))),
-        max_answer_chars=MAX_ANSWER_CHARS,
+        max_typed_chars=MAX_TYPED_CHARS,
+        kinds=KINDS,
         # Static files are cached for good, under an address that changes when they do.
         static_version=hashlib.sha256(files).hexdigest()[:8],
     )
+    app.jinja_env.filters["zip"] = zip
     app.after_request(_compress)
 
 
@@ -60,6 +66,18 @@ def exit_page(
         way_out = replace(way_out, code=way_out.code and PREVIEW_CODE, url="")
     name = "completed" if outcome == "completed" else "message"
     return page(name, person, message=message, exit=way_out)
+
+
+def feedback_for(person: Person) -> str:
+    """Say whether the last answer was right, if this person is to be told. Pages hold no keys."""
+    run, settings = person.run, live().study.settings
+    if not (run.answered and live().study.has_right_answers):
+        return ""
+    last = run.trials[run.answered - 1]
+    if last.passed is None or not (last.role == "practice" or settings.gives_feedback(person.arm)):
+        return ""
+    words = settings.wording
+    return fill(words.was_right if last.passed else words.was_wrong, number=run.answered)
 
 
 def _compress(response: Response) -> Response:

@@ -17,7 +17,7 @@ from delvelab.experiment.storage.records import Person, Run
 from delvelab.experiment.web import forms
 from delvelab.experiment.web.context import entry_query, live, matches
 from delvelab.experiment.web.devices import device_of
-from delvelab.experiment.web.pages import exit_page, page
+from delvelab.experiment.web.pages import exit_page, feedback_for, page
 from delvelab.experiment.web.shown import next_shown
 from delvelab.study.timing import unaccounted_ms
 
@@ -59,8 +59,10 @@ def show(token: str) -> Response:
         response = make_response(exit_page(due, due, person))
     elif due != "questionnaire" and not is_preview and _device() not in settings.devices:
         raise TurnedAway("wrong_device")
+    elif due == "trials":
+        response = make_response(_trial_page(person))
     else:
-        response = make_response(_trial_page(person) if due == "trials" else page(due, person))
+        response = make_response(page("questionnaire" if due == "background" else due, person))
     if recruiter_for(settings).is_anonymous and not is_preview:
         _remember(person, response)
     return response
@@ -99,18 +101,19 @@ def choice(token: str) -> Response:
     return to_run(token)
 
 
-@pages.post("/run/<token>/questionnaire")
-def questionnaire(token: str) -> ResponseReturnValue:
-    """Store the questionnaire and end the run, or show which answers are invalid."""
-    questions = live().study.settings.questionnaire
+@pages.post("/run/<token>/<any(background, questionnaire):part>")
+def questionnaire(token: str, part: str) -> ResponseReturnValue:
+    """Store the questions before or after the trials, or show which answers are invalid."""
+    questions = live().study.settings.questions(before=part == "background")
     given, invalid = forms.questionnaire_answers(questions, request.form)
-    if invalid and (person := steps.visit(live(), token)).run.page == "questionnaire":
+    if not invalid:
+        steps.answer_questions(live(), token, part, given)
+    elif (person := steps.visit(live(), token)).run.page == part:
         return page("questionnaire", person, invalid=invalid), 422
-    steps.finish(live(), token, given)
     return to_run(token)
 
 
-@pages.get("/run/<token>/<any(consent, reconsider, start, choice, questionnaire):form>")
+@pages.get("/run/<token>/<any(consent, reconsider, background, start, choice, questionnaire):form>")
 def to_run(token: str, form: str = "") -> Response:
     """Redirect to a run's address, also when a browser reopens a tab at a form's address."""
     return redirect(url_for(".show", token=token), 303)
@@ -134,7 +137,8 @@ def answers(token: str) -> Response:
     except (ValidationError, InvalidAnswer):
         abort(400)
     run = person.run
-    return _json({"answered": run.last_answered, "stored": stored, "elapsed_ms": _elapsed_ms(run)})
+    reply = {"answered": run.last_answered, "stored": stored, "elapsed_ms": _elapsed_ms(run)}
+    return _json(reply | ({"feedback": said} if (said := feedback_for(person)) else {}))
 
 
 @pages.before_request

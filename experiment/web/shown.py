@@ -2,41 +2,45 @@
 
 from collections.abc import Sequence
 
+from markupsafe import Markup
+
 from delvelab.experiment.runs.steps import LiveStudy
 from delvelab.experiment.storage.bank import items_by_id
 from delvelab.experiment.web.markdown import render_text
 from delvelab.study.items import LETTERS, Item
 from delvelab.study.settings import StudySettings
 from delvelab.study.trials import Trial
+from delvelab.words.conversations import messages_of
 
 # The whole of a usual block, yet a small download on a poor network when texts are long.
 AHEAD_CHARS = 40_000
 AHEAD_AT_LEAST = 3
+_TURN = Markup('<div class="turn {}"><p class="speaker">{}</p>{}</div>')
 
 Shown = dict[str, object]
 """A trial's `position` and `minimum_ms`, and the content of each slot on the page, by its id.
 
-Content is HTML in a Markdown study, and plain text otherwise.
+Content is HTML in a Markdown study and plain text otherwise. A conversation is {"html": ...}.
 """
 
 
 def text_slots(settings: StudySettings) -> dict[str, str]:
     """Return the id and the heading of each text's place on the page, in order."""
-    return {"left": settings.wording.left, "right": settings.wording.right}
+    count = settings.texts_per_trial
+    ids = ["left", "right"] if count == 2 else [f"text-{n}" for n in range(1, count + 1)]
+    return dict(zip(ids, settings.headings, strict=True))
 
 
 def as_shown(item: Item, settings: StudySettings, position: int = 1, order: str = "") -> Shown:
     """Return an item as it is shown at this position, with its texts in this order or their own."""
-
-    def content(text: str, heading: str) -> str:
-        return render_text(text, heading) if settings.text_format == "markdown" else text
-
     texts = [item.texts[LETTERS.index(letter)] for letter in order] or item.texts
+    slots = zip(text_slots(settings), texts, strict=True)
     return {
         "position": position,
         "minimum_ms": settings.exclusions.minimum_ms(float(item.chars)),
-        "prompt": content(item.prompt, "h2"),
-        **{slot: content(t, "h3") for slot, t in zip(text_slots(settings), texts, strict=True)},
+        "prompt": _content(item.prompt, "h2", settings),
+        **({"reference": _content(item.reference, "h3", settings)} if item.reference else {}),
+        **{slot: _content(text, "h3", settings) for slot, text in slots},
     }
 
 
@@ -51,3 +55,20 @@ def next_shown(live: LiveStudy, trials: Sequence[Trial]) -> list[Shown]:
     with live.database.reading() as connection:
         items = items_by_id(connection, [trial.item_id for trial in trials])
     return [as_shown(items[t.item_id], live.study.settings, t.position, t.order) for t in trials]
+
+
+def _content(text: str, heading: str, settings: StudySettings) -> str | dict[str, str]:
+    is_markdown = settings.text_format == "markdown"
+    if not (messages := messages_of(text)):
+        return render_text(text, heading) if is_markdown else text
+    words = settings.wording
+    speakers = {"user": words.user, "assistant": words.assistant, "system": words.system}
+    turns = [
+        _TURN.format(
+            "user" if role == "user" else "other",
+            speakers.get(role, role),
+            Markup(render_text(content, heading)) if is_markdown else content,
+        )
+        for role, content in messages
+    ]
+    return {"html": "".join(turns)}

@@ -22,7 +22,7 @@ def at_pair(page, position):
     expect(page.locator("#count")).to_have_text(re.compile(rf"^\D*{position}\D"))
     page.wait_for_load_state()
     if page.locator("#trial.unseen").count():
-        page.locator("#right").evaluate("text => text.scrollIntoView(false)")
+        page.locator(".panel .text").last.evaluate("text => text.scrollIntoView(false)")
     expect(page.locator("button.answer").first).to_be_enabled()
 
 

@@ -4,7 +4,8 @@ import random
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from delvelab.study.assignment.counters import ARMS, CounterLookup, item_group
+from delvelab.study.assignment.checks import BORROWING, as_check
+from delvelab.study.assignment.counters import ARMS, CounterLookup, Tally, item_group
 from delvelab.study.assignment.items import Pools, least_rated, pools_of, set_of, unseen
 from delvelab.study.assignment.systems import Pairings
 from delvelab.study.items import LETTERS, Item
@@ -33,14 +34,15 @@ class Block:
 class Assignment:
     """A study's bank, arranged for drawing blocks. Drawing changes nothing here.
 
-    With `outputs`, the critical trials are pairs of those. A study without arms has one, named "".
+    With `outputs`, the critical trials are drawn from those. A study without arms has one, named
+    "".
     """
 
     def __init__(
         self, settings: StudySettings, items: Sequence[Item], outputs: Sequence[Output] = ()
     ) -> None:
-        self._trials = settings.trials
-        self.pairings = Pairings(outputs) if outputs else None
+        self._settings, self._trials = settings, settings.trials
+        self.pairings = Pairings(outputs, settings.texts_per_trial) if outputs else None
         conditions = {arm.name: arm.conditions for arm in settings.arm} or {"": ()}
         self.arms = list(conditions)
         self._pools: dict[str, dict[str, Pools]] = {}
@@ -96,6 +98,9 @@ class Assignment:
                 items = least_rated(self._pools[arm][source], wanted, so_far, taken, rng)
             taken.update(map(set_of, items))
             drawn[role] = items
+        for role in self._borrowing(arm):
+            if not (history and role in _OPENING):
+                drawn[role] = self._checks(role, arm, taken, rng)
         first = [(item, role) for role in _OPENING for item in drawn.pop(role)]
         rest = [(item, role) for role, items in drawn.items() for item in items]
         rng.shuffle(rest)
@@ -125,9 +130,31 @@ class Assignment:
 
     def _sources(self, arm: str) -> Iterator[tuple[str, str, int]]:
         """Yield each role that has trials, the role whose items supply them, and their number."""
-        yield from ((role, role, n) for role, n in self._trials.by_role.items() if n)
+        borrowing, counts = self._borrowing(arm), self._trials.by_role.items()
+        yield from ((role, role, n) for role, n in counts if n and role not in borrowing)
         if self._trials.practice:
             yield "practice", self._practice_source(arm), self._trials.practice
+
+    def _borrowing(self, arm: str) -> list[str]:
+        return [r for r in BORROWING if getattr(self._trials, r) and not self._pools[arm][r]]
+
+    def _checks(self, role: str, arm: str, taken: set[str], rng: random.Random) -> list[Item]:
+        """Make checks from items of sets that the block lacks or, if there are none, from any."""
+        pools, checks = self._pools[arm], []
+        lenders = [item for pool in (*pools["critical"], *pools["distractor"]) for item in pool]
+
+        def borrow(besides: set[str]) -> list[Item]:
+            if self.pairings:
+                return self.pairings.draw(1, Tally(), arm, besides, rng)
+            free = [item for item in lenders if set_of(item) not in besides]
+            return rng.sample(free, min(1, len(free)))
+
+        sides = rng.sample(["left", "right"], 2)
+        for number in range(getattr(self._trials, role)):
+            for item in borrow(taken) or borrow(set()):
+                taken.add(set_of(item))
+                checks.append(as_check(item, role, sides[number % 2], self._settings))
+        return checks
 
     def _practice_source(self, arm: str) -> str:
         """Without items of its own, practice borrows ones that this participant will not rate."""

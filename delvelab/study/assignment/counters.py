@@ -51,6 +51,8 @@ def counters(item: Item, scope: str) -> list[tuple[str, str]]:
     """Return each (group, key) to which a trial adds 1 while it is usable or still expected."""
     if item.kind == "listed":
         return [(item_group(scope), item.item)]
+    if not item.systems:
+        return []
     pairs = [pair_key(*pair) for pair in pairs_among(item.systems)]
     return [
         (set_group(scope), item.item_set),

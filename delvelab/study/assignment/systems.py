@@ -1,11 +1,14 @@
-"""Choose a participant's pairs from systems' outputs, so that pairs and prompts fill evenly."""
+"""Choose a participant's items from systems' outputs, so that pairs and prompts fill evenly."""
 
 import random
 from collections.abc import Mapping, Sequence
+from itertools import combinations
+from math import comb
 
 import numpy as np
 from numpy.typing import NDArray
 
+from delvelab.stats.arrays import Flags, Floats
 from delvelab.study.assignment.counters import CounterLookup, pair_group, pair_key, set_group
 from delvelab.study.items import Item
 from delvelab.study.outputs import Output, drawn_item
@@ -14,12 +17,15 @@ _ABSENT = -1
 
 
 class Pairings:
-    """Every pair of outputs that can be shown: to one prompt, by two systems, and not the same.
+    """The outputs that can be shown together: `size` different texts, all for one prompt.
 
-    The pairs are never listed, since 100 systems and 1,000 prompts make five million.
+    Where outputs are marked as correct, exactly one of them is. Trials are balanced by the pairs of
+    systems in them; with one text a trial, each system stands alone as a "pair". The items are
+    never listed, since 100 systems and 1,000 prompts make five million pairs.
     """
 
-    def __init__(self, outputs: Sequence[Output]) -> None:
+    def __init__(self, outputs: Sequence[Output], size: int = 2) -> None:
+        self.size = size
         self._outputs = {(output.system, output.item_set): output for output in outputs}
         self.systems = sorted({output.system for output in outputs})
         self.sets = list(dict.fromkeys(output.item_set for output in outputs))
@@ -28,23 +34,38 @@ class Pairings:
 
         # One row per system and one column per prompt. Equal texts get equal numbers.
         self._texts = np.full((len(self.systems), len(self.sets)), _ABSENT, np.int32)
+        self._is_correct = np.zeros(self._texts.shape, bool)
         numbers: dict[str, int] = {}
         for output in outputs:
             place = row_of[output.system], self._column_of[output.item_set]
             self._texts[place] = numbers.setdefault(output.text, len(numbers))
+            self._is_correct[place] = bool(output.is_correct)
+        self._has_key = bool(self._is_correct.any())
+        others = np.sort(np.where(self._is_correct, _ABSENT, self._texts), axis=0)
+        distinct = (np.diff(others, axis=0, prepend=_ABSENT) != 0).sum(axis=0)
+        self._texts[:, distinct + self._has_key < size] = _ABSENT
 
-        self.pairs: dict[tuple[str, str], int] = {}
+        self.count = sum(comb(n, size - self._has_key) for n in distinct.tolist())
+        """About how many different items there are."""
+        self.pairs: dict[tuple[str, ...], int] = {}
         """For each pair of systems that can be shown at all, on how many prompts."""
         is_usable = np.zeros(len(self.sets), bool)
         for first, name in enumerate(self.systems):
-            differs = self._differ(first, slice(first + 1, None))
-            is_usable |= differs.any(axis=0)
-            prompts = zip(self.systems[first + 1 :], differs.sum(axis=1).tolist(), strict=True)
-            self.pairs |= {(name, other): count for other, count in prompts if count}
+            partners = [(name,)] if size == 1 else [(name, s) for s in self.systems[first + 1 :]]
+            fits = np.atleast_2d(self._fit(first, first if size == 1 else slice(first + 1, None)))
+            is_usable |= fits.any(axis=0)
+            prompts = zip(partners, fits.sum(axis=1).tolist(), strict=True)
+            self.pairs |= {pair: count for pair, count in prompts if count}
+        if size <= 2:
+            self.count = sum(self.pairs.values())
         self.usable_sets = [self.sets[column] for column in np.flatnonzero(is_usable)]
-        self._rows = np.array([[row_of[a], row_of[b]] for a, b in self.pairs], int).reshape(-1, 2)
+        ends = [[row_of[pair[0]], row_of[pair[-1]]] for pair in self.pairs]
+        self._rows = np.array(ends, int).reshape(-1, 2)
         self._place_of = {pair_key(*pair): place for place, pair in enumerate(self.pairs)}
         self._keys = list(self._place_of)
+        # Each pair's place by its two rows. Those that cannot be shown get the one after the last.
+        self._places = np.full((len(self.systems),) * 2, len(self.pairs))
+        self._places[*self._rows.T] = self._places[*self._rows.T[::-1]] = range(len(self.pairs))
 
     def draw(
         self,
@@ -56,60 +77,81 @@ class Pairings:
         history: str | None = None,
         weights: Mapping[str, float] | None = None,
     ) -> list[Item]:
-        """Choose so many pairs, each on another prompt and none on a prompt in `taken`.
+        """Choose so many items, each on another prompt and none on a prompt in `taken`.
 
         The least-rated pair of systems goes first, and among equals that of the least-rated
-        systems. With `weights`, a pair is drawn by the product of its two instead. It gets the
-        prompt that it has had least, and among equals the least-rated one. Someone with a
-        `history` gets no pair twice on one prompt, and the prompts that they have met least.
+        systems. It gets the prompt that it has had least, and among equals the least-rated one.
+        Each further text is by the system that has least often met those already chosen. With
+        `weights`, systems are drawn by those instead. Someone with a `history` gets no pair twice
+        on one prompt, and the prompts that they have met least.
         """
         luck = np.random.default_rng(rng.getrandbits(64))
-        by_pair = _in_order(counts(pair_group(arm)), self._place_of)
+        by_pair = np.append(_in_order(counts(pair_group(arm)), self._place_of), 0)
         by_set = _in_order(counts(set_group(arm)), self._column_of) + luck.random(len(self.sets))
-        by_system = np.bincount(self._rows.ravel(), by_pair.repeat(2), len(self.systems))
+        by_system = np.bincount(
+            self._rows.ravel(), by_pair[:-1].repeat(2), len(self.systems)
+        ).astype(float)
         is_free = _in_order(dict.fromkeys(taken, 1), self._column_of) == 0
         met = _in_order(counts(set_group(history)) if history else {}, self._column_of)
-        if weights:
-            # A system that is newer than the weights may be as good as any.
-            most = max(weights.values())
-            chances = np.array([weights.get(s, most) for s in self.systems])[self._rows].prod(1)
+        # A system that is newer than the weights may be as good as any.
+        most = max(weights.values()) if weights else 1
+        chances = np.array([(weights or {}).get(system, most) for system in self.systems])
 
-        def by_prompt(scope: str, place: int) -> NDArray[np.float64]:
+        def by_prompt(scope: str, place: int) -> Floats:
             return _in_order(counts(set_group(scope, self._keys[place])), self._column_of)
 
-        chosen: list[Item] = []
-        while len(chosen) < wanted and np.isfinite(lowest := by_pair.min()):
+        def pick(meetings: Floats, ratings: Floats, chance: Floats) -> int:
             if weights:
-                left = np.flatnonzero(np.isfinite(by_pair))
-                place = left[(luck.exponential(size=len(left)) / chances[left]).argmin()]
-            else:
-                level = np.flatnonzero(by_pair == lowest)
-                ties = by_system[self._rows[level]].sum(1) + luck.random(len(level))
-                place = level[ties.argmin()]
-            first, second = self._rows[place]
-            is_open = is_free & self._differ(first, second)
-            if history:
-                is_open &= by_prompt(history, place) == 0
-            if not len(columns := np.flatnonzero(is_open)):
-                by_pair[place] = np.inf
-                continue
-            for cost in (met, by_prompt(arm, place), by_set):
-                columns = columns[cost[columns] == cost[columns].min()]
-            is_free[columns[0]] = False
-            by_pair[place] += 1
-            by_system[[first, second]] += 1
-            prompt = self.sets[columns[0]]
-            chosen.append(
-                drawn_item(self._outputs[self.systems[r], prompt] for r in (first, second))
-            )
+                return int((luck.exponential(size=len(chance)) / chance).argmin())
+            level = np.flatnonzero(meetings == meetings.min())
+            return int(level[(ratings[level] + luck.random(len(level))).argmin()])
+
+        chosen: list[Item] = []
+        for times_met in np.unique(met):
+            places = np.arange(len(self.pairs))
+            while len(chosen) < wanted and len(places):
+                ends = self._rows[places]
+                place = places[pick(by_pair[places], by_system[ends].sum(1), chances[ends].prod(1))]
+                is_open = is_free & (met == times_met) & self._fit(*self._rows[place])
+                if history:
+                    is_open &= by_prompt(history, place) == 0
+                if not len(columns := np.flatnonzero(is_open)):
+                    places = places[places != place]
+                    continue
+                had = by_prompt(arm, place)[columns]
+                columns = columns[had == had.min()]
+                column = columns[by_set[columns].argmin()]
+                is_free[column] = False
+                rows = [*dict.fromkeys(self._rows[place])]
+                while len(rows) < self.size and len(spare := self._spare(rows, column)):
+                    meetings = by_pair[self._places[np.ix_(spare, rows)]].sum(1)
+                    rows.append(spare[pick(meetings, by_system[spare], chances[spare])])
+                if len(rows) == self.size:
+                    by_pair[[self._places[p] for p in combinations(rows, 2)] or [place]] += 1
+                    by_system[rows] += max(self.size - 1, 1)
+                    prompt = self.sets[column]
+                    chosen.append(drawn_item(self._outputs[self.systems[r], prompt] for r in rows))
         return chosen
 
-    def _differ(self, first: int, others: int | slice) -> NDArray[np.bool_]:
+    def _fit(self, first: int, others: int | slice) -> Flags:
+        """Mark the prompts on which one system can be shown with another, or with each of many."""
         one, other = self._texts[first], self._texts[others]
-        return np.asarray((one != _ABSENT) & (other != _ABSENT) & (one != other))
+        if self.size == 1:
+            return np.asarray(one != _ABSENT)
+        fits = (one != _ABSENT) & (other != _ABSENT) & (one != other)
+        if self._has_key:
+            fits &= self._is_correct[first] != self._is_correct[others]
+        return np.asarray(fits)
+
+    def _spare(self, rows: list[int], column: int) -> NDArray[np.intp]:
+        """Return the systems that can join these on a prompt."""
+        texts = self._texts[:, column]
+        return np.flatnonzero(
+            ~np.isin(texts, [_ABSENT, *texts[rows]]) & ~self._is_correct[:, column]
+        )
 
 
-def _in_order(counts: Mapping[str, int], place_of: dict[str, int]) -> NDArray[np.float64]:
+def _in_order(counts: Mapping[str, int], place_of: dict[str, int]) -> Floats:
     """Arrange counts as an array. Keys that an edit took out of the bank are left out."""
     arranged = np.zeros(len(place_of))
     for key, count in counts.items():

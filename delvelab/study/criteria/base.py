@@ -2,14 +2,14 @@
 
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar, Generic, TypeVar
 
-from delvelab.study.items import Item
+from delvelab.study.items import LETTERS, Item
 from delvelab.study.settings import Criterion, StudySettings
 from delvelab.study.simulated import Rater
 
-Value = int | list[int] | str
+Value = int | list[int] | Mapping[str, object] | str
 """An answer to one criterion. It refers to an item's texts, and never to their places on a page."""
 V = TypeVar("V", bound=Value)
 Form = Mapping[str, str]
@@ -20,12 +20,16 @@ class Kind(ABC, Generic[V]):
     """A way of answering: its form, validation, checks, simulation and export rows.
 
     Its form is templates/participant/criteria/NAME.html. Throughout, `order` lists the letters of
-    an item's texts as they were shown, such as "ba", and `correct` is an item's answer key.
+    an item's texts as they were shown, such as "ba", and `correct` is an item's answer key: the
+    letter of the right or best text, "none" if the one text is not it, or in an attention check
+    "left" or "right", for the first or the last of what is on offer.
     """
 
     name: ClassVar[str]
     table: ClassVar[str]
-    """The exported table that holds its rows."""
+    """The exported table that holds its rows, or "" if they are cells of the trial's other rows."""
+    is_per_text: ClassVar[bool] = False
+    """Whether its form stands under each text, and not below them all."""
 
     @abstractmethod
     def problems(self, criterion: Criterion, settings: StudySettings) -> Iterator[str]:
@@ -34,6 +38,14 @@ class Kind(ABC, Generic[V]):
     @abstractmethod
     def options(self, criterion: Criterion, settings: StudySettings) -> list[str]:
         """Return the labels of the answers on offer."""
+
+    @abstractmethod
+    def instruction(self, criterion: Criterion, settings: StudySettings) -> str:
+        """Explain to participants how to answer, for the default instructions."""
+
+    @abstractmethod
+    def attention_request(self, side: str, criterion: Criterion, settings: StudySettings) -> str:
+        """Ask for the answer that passes an attention check whose key is this side."""
 
     @abstractmethod
     def read(self, form: Form, order: str, criterion: Criterion, settings: StudySettings) -> V:
@@ -66,5 +78,37 @@ class Kind(ABC, Generic[V]):
         """Return the answer of a careful, simulated rater."""
 
     @abstractmethod
-    def rows(self, value: V, order: str, item: Item) -> list[Row]:
+    def rows(self, value: V, order: str, item: Item, criterion: str) -> list[Row]:
         """Return an answer's own cells in `table`, to which the export adds the trial's."""
+
+
+def text_rows(item: Item, order: str, column: str, values: Sequence[int]) -> list[Row]:
+    """Return a row for each text, with its value in this column. Texts without systems are a, b."""
+    systems = item.systems or LETTERS
+    return [
+        {"system": system, column: value, "text": letter, "place": order.index(letter) + 1}
+        for letter, system, value in zip(LETTERS, systems, values, strict=False)
+    ]
+
+
+def by_place(values: Sequence[int], order: str) -> list[int]:
+    """Arrange a value for each text in the order in which the texts are shown."""
+    return [values[LETTERS.index(letter)] for letter in order]
+
+
+def by_text(values: Sequence[int], order: str) -> list[int]:
+    """Undo `by_place`."""
+    return [values[order.index(letter)] for letter in sorted(order)]
+
+
+def text_fields(kind: str, criterion: Criterion, order: str) -> list[str]:
+    """Name the form's field for each text as shown, such as rank.overall.1."""
+    return [f"{kind}.{criterion.name}.{place}" for place in range(1, len(order) + 1)]
+
+
+def whole_number(sent: str | None, low: int, high: int) -> int:
+    """Return the number in a field, in any form that a browser accepts, or raise ValueError."""
+    number = float(sent or "")
+    if not (low <= number <= high and number.is_integer()):
+        raise ValueError("the answer is not on the scale")
+    return int(number)

@@ -8,6 +8,7 @@ from delvelab.study.items import Item
 from delvelab.study.scale import Scale, choice_of, for_texts, option_names, side_of
 from delvelab.study.settings import Criterion, StudySettings
 from delvelab.study.simulated import Rater
+from delvelab.words.slots import fill
 
 
 class Compare(Kind[int]):
@@ -17,12 +18,24 @@ class Compare(Kind[int]):
     table = "ratings"
 
     def problems(self, criterion: Criterion, settings: StudySettings) -> Iterator[str]:
+        if settings.texts_per_trial != 2:
+            yield (
+                f"texts_per_trial is {settings.texts_per_trial}, and a comparison takes 2 texts. "
+                'Give each [[criterion]] another kind, such as "rank" or "score"'
+            )
         labels = self.options(criterion, settings)
         for label in {label for label in labels if labels.count(label) > 1}:
             yield f"wording: two buttons are both labelled {label!r}"
 
     def options(self, criterion: Criterion, settings: StudySettings) -> list[str]:
         return [option.label for option in Scale.of(settings).options]
+
+    def instruction(self, criterion: Criterion, settings: StudySettings) -> str:
+        return "Choose between the two." + " If neither is ahead, say so." * (settings.points % 2)
+
+    def attention_request(self, side: str, criterion: Criterion, settings: StudySettings) -> str:
+        heading = settings.headings[side == "right"]
+        return fill(settings.wording.attention_compare, heading=heading)
 
     def read(self, form: Form, order: str, criterion: Criterion, settings: StudySettings) -> int:
         alone = form.get("choice") if settings.is_one_click else None
@@ -57,5 +70,5 @@ class Compare(Kind[int]):
     ) -> int:
         return rater.compare(item, settings.points, criterion.name)
 
-    def rows(self, value: int, order: str, item: Item) -> list[Row]:
+    def rows(self, value: int, order: str, item: Item, criterion: str) -> list[Row]:
         return [{"choice": choice_of(value), "left": order[0], "strength": abs(value)}]

@@ -1,12 +1,13 @@
 """The repeated tables of study.toml that shape the design: criteria and arms."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, StringConstraints
+from pydantic import Field, StrictInt, StringConstraints, model_validator
 
 from delvelab.study.settings.base import Section, Words
 
+MAX_STEPS = 1_000
 Name = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^\w[\w -]{0,39}$")]
 # One line with a document's ending, or one word with any ending. No instructions read like that.
 _FILE_NAME = re.compile(r".*\.(md|markdown|txt|html?|docx?|rtf|odt|pdf)|\S+\.[a-z]{1,8}", re.I)
@@ -19,9 +20,35 @@ class Criterion(Section):
     question: Words = Field(
         examples=["Which text is more helpful?"], description="The question on each trial."
     )
-    kind: Literal["compare"] = Field(
-        default="compare", description='"compare" is a choice between two texts on `points`.'
+    kind: Literal["compare", "rank", "score", "comment"] = Field(
+        default="compare",
+        description='"compare" (two texts, on `points`), "rank" (a place for each text), "score" '
+        '(each text, with `labels` or `range`) or "comment" (free text).',
     )
+    labels: tuple[Words, ...] = Field(
+        default=(), max_length=11, description="A score's 2 to 11 answers, which count from 1 up."
+    )
+    range: tuple[StrictInt, StrictInt] | None = Field(
+        default=None, description="The ends of a score's slider, such as [0, 100]."
+    )
+    required: bool = Field(default=False, description="Whether a comment must be written.")
+
+    @property
+    def bounds(self) -> tuple[int, int]:
+        """The lowest and the highest score."""
+        return self.range or (1, len(self.labels))
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        if self.kind != "score" and (self.labels or self.range):
+            raise ValueError('labels and range go with kind = "score"')
+        if self.kind == "score" and bool(self.labels) == bool(self.range):
+            raise ValueError("a score needs either labels or a range")
+        if self.kind == "score" and not 0 < self.bounds[1] - self.bounds[0] <= MAX_STEPS:
+            raise ValueError(
+                f"a score needs at least 2 labels, or a range of 1 to {MAX_STEPS:,} steps"
+            )
+        return self
 
 
 class Arm(Section):
@@ -36,6 +63,7 @@ class Arm(Section):
     conditions: tuple[Words, ...] = Field(
         default=(), description="The critical conditions that this arm sees. Without any, all."
     )
+    feedback: bool | None = Field(default=None, description="This arm's own `feedback`.")
 
     @property
     def instructions_file(self) -> str | None:

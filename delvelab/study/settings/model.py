@@ -14,6 +14,7 @@ from delvelab.study.settings.link import Link
 from delvelab.study.settings.recruiting import Codes, Prolific
 from delvelab.study.settings.wording import Question, Wording, default_questionnaire
 from delvelab.study.timing import Amount, minimum_ms
+from delvelab.words.slots import fill
 
 MAX_TRIALS = 500
 Device = Literal["desktop", "tablet", "mobile"]
@@ -25,12 +26,12 @@ def _trials(default: int, description: str) -> int:
 
 
 class Trials(Section):
-    practice: int = _trials(0, "Unscored pairs that come before all others.")
-    calibration: int = _trials(1, "Easy pairs that come first.")
-    critical: int = _trials(5, "Pairs that test the hypothesis, spread over their conditions.")
+    practice: int = _trials(0, "Unscored trials that come before all others.")
+    calibration: int = _trials(1, "Easy trials that come first.")
+    critical: int = _trials(5, "Trials that test the hypothesis, spread over their conditions.")
     distractor: int = _trials(10, "Pairs that hide the purpose and give the baseline.")
     language: int = _trials(2, "Pairs in which one text has plain errors of language.")
-    attention: int = _trials(2, "Pairs that say which button to press.")
+    attention: int = _trials(2, "Trials that say what to answer.")
 
     @property
     def by_role(self) -> dict[str, int]:
@@ -101,6 +102,13 @@ class StudySettings(Section):
     direction: Literal["ltr", "rtl"] = Field(
         default="ltr", description='Text direction: "ltr" or "rtl".'
     )
+    texts_per_trial: int = Field(
+        default=2,
+        ge=1,
+        le=5,
+        strict=True,
+        description="How many texts a trial shows. Other than 2, they come from outputs.csv.",
+    )
     points: int = Field(
         default=2,
         ge=2,
@@ -108,6 +116,11 @@ class StudySettings(Section):
         strict=True,
         description="The answers on offer: 2 is a forced choice, an odd number has "
         '"no difference", and more than 3 has strengths.',
+    )
+    feedback: bool = Field(
+        default=False,
+        description="After a trial that has a `correct` answer, say whether it was right. "
+        "Practice trials always do.",
     )
     text_format: Literal["plain", "markdown"] = Field(
         default="plain", description='How texts and prompts are shown: "plain" or "markdown".'
@@ -165,7 +178,7 @@ class StudySettings(Section):
     criterion: tuple[Criterion, ...] = Field(
         default=(),
         max_length=10,
-        description="Several questions on each pair, in place of wording.question.",
+        description="The questions on each trial, in place of wording.question.",
     )
     arm: tuple[Arm, ...] = Field(
         default=(), max_length=20, description="Groups to which participants are assigned evenly."
@@ -173,12 +186,12 @@ class StudySettings(Section):
     questionnaire: tuple[Question, ...] = Field(
         default_factory=default_questionnaire,
         max_length=50,
-        description="Questions after the last pair. Without these tables there are none.",
+        description="Questions about the participant. Without these tables there are none.",
     )
 
     @property
     def criteria(self) -> tuple[Criterion, ...]:
-        """The questions on each pair. A study without `[[criterion]]` has one, with no name."""
+        """The questions on each trial. A study without `[[criterion]]` has one, with no name."""
         return self.criterion or (
             Criterion.model_construct(name="", question=self.wording.question),
         )
@@ -187,6 +200,39 @@ class StudySettings(Section):
     def is_one_click(self) -> bool:
         """Whether a trial asks only for one comparison, so that its buttons also move on."""
         return [criterion.kind for criterion in self.criterion] in ([], ["compare"])
+
+    @property
+    def only_compares(self) -> bool:
+        """Whether every criterion, comments aside, is a choice between two texts."""
+        return all(criterion.kind in ("compare", "comment") for criterion in self.criterion)
+
+    @property
+    def main_criterion(self) -> Criterion:
+        """The first criterion that is no comment. Right answers and checks refer to it."""
+        return next((c for c in self.criteria if c.kind != "comment"), self.criteria[0])
+
+    @property
+    def words(self) -> Wording:
+        """The wording as the pages show it."""
+        return self.wording.shown_in(self.language, self.only_compares)
+
+    @property
+    def headings(self) -> list[str]:
+        """The heading of each text's place on the page, in order."""
+        count, words = self.texts_per_trial, self.wording
+        if count == 2:
+            return [words.left, words.right]
+        return [
+            fill(words.text, number=n if count > 1 else "").strip() for n in range(1, count + 1)
+        ]
+
+    def gives_feedback(self, arm: str) -> bool:
+        own = next((each.feedback for each in self.arm if each.name == arm), None)
+        return self.feedback if own is None else own
+
+    def questions(self, *, before: bool) -> list[Question]:
+        """Return the part of the questionnaire that comes before the trials, or after them."""
+        return [question for question in self.questionnaire if question.before == before]
 
 
 def read_settings(path: Path) -> StudySettings:

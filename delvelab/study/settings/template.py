@@ -40,7 +40,7 @@ def _tables(name: str, tables: tuple[BaseModel, ...]) -> Iterator[str]:
     fields = REPEATED_TABLES[name].model_fields
     yield from (f"#   {key}: {field.description}" for key, field in fields.items())
     for table in tables:
-        given = table.model_dump(exclude_defaults=True)
+        given = table.model_dump(exclude_defaults=True, mode="json")
         yield from ("", f"[[{name}]]", *(_line(*setting) for setting in given.items()))
     examples = [_line(key, field.examples[0]) for key, field in fields.items() if field.examples]
     if examples and not tables:

@@ -6,6 +6,13 @@ from pydantic import Field, model_validator
 
 from delvelab.study.settings.base import Section, Words
 
+_FOR_ANY_TRIAL = {
+    "progress": "Task {number} of {total}",
+    "compare": "Read, then answer",
+    "practice": "This task is for practice. Your answer does not count.",
+    "too_fast": "That was very fast. Please read everything before you answer.",
+}
+
 
 def _text(default: str, where: str) -> str:
     return Field(default=default, description=where)
@@ -22,6 +29,11 @@ class Wording(Section):
     right_much: Words = _text("Right is much better", "A button with 4 to 7 `points`.")
     left: Words = _text("Left", "The heading of the left text, the upper one on a phone.")
     right: Words = _text("Right", "The heading of the right text, the lower one on a phone.")
+    text: Words = _text("Text {number}", "A text's heading, unless a trial has two texts.")
+    reference: Words = _text("Reference", "The heading of a reference text.")
+    user: Words = _text("User", "The heading of a user's turn in a conversation.")
+    assistant: Words = _text("Assistant", "The heading of the other side's turn.")
+    system: Words = _text("Instructions to the assistant", "The heading of a system message.")
     progress: Words = _text("Pair {number} of {total}", "Progress, with {number} and {total}.")
     arrow_keys: Words = _text(
         "You can also press the left or right arrow key.", "Shown on desktops."
@@ -29,12 +41,25 @@ class Wording(Section):
     number_keys: Words = _text(
         "You can also press the number keys.", "Shown on desktops with more than 2 `points`."
     )
-    compare: Words = _text("Compare the two texts", "The heading with several criteria.")
-    next: Words = _text("Next", "The button below several criteria.")
+    compare: Words = _text(
+        "Compare the two texts", "The heading, unless one click answers a trial."
+    )
+    next: Words = _text("Next", "The button below such a trial.")
     criteria_keys: Words = _text(
         "You can also press a number key for each question, then Enter.",
         "Shown on desktops with several criteria.",
     )
+    ranks: Words = _text("1 is the best. Texts may share a place.", "The hint on a rank.")
+    optional_comment: Words = _text("(optional)", "Follows a comment that may be left empty.")
+    was_right: Words = _text("Your answer to no. {number} was right.", "Feedback, with {number}.")
+    was_wrong: Words = _text("Your answer to no. {number} was wrong.", "Feedback, with {number}.")
+    attention: Words = _text(
+        "This task only checks that you are reading. Whatever you are asked, please {answer}.",
+        "Added to a trial's texts to make an attention check, with {answer} from the next three.",
+    )
+    attention_compare: Words = _text("choose the text headed {heading}", "For a comparison.")
+    attention_rank: Words = _text("give only the text headed {heading} place 1", "For a rank.")
+    attention_score: Words = _text("give every text the answer {answer}", "For a score.")
     see_both: Words = _text(
         "Scroll down to see both texts", "Shown in place of a choice until both have been in view."
     )
@@ -50,6 +75,12 @@ class Wording(Section):
     start: Words = _text("Start", "The button below the instructions.")
     questionnaire: Words = _text("A few questions about you", "The questionnaire's heading.")
     optional: Words = _text("You may skip any question.", "The line below that heading.")
+    required: Words = _text(
+        "Please answer this question.", "Shown at a required question left empty."
+    )
+    some_required: Words = _text(
+        "Questions marked * need an answer.", "In place of `optional`, where some are required."
+    )
     skip: Words = _text("Prefer not to say", "The choice that leaves a question unanswered.")
     invalid_number: Words = _text(
         "Please enter a whole number from {low} to {high}, or leave this empty.",
@@ -128,10 +159,8 @@ class Wording(Section):
     )
     preview: Words = _text("Preview: these answers do not count.", "The banner of a preview run.")
 
-    def shown_in(self, language: str) -> Self:
-        """Return the words for a study in this language, without hints that are still English."""
-        if language.lower().partition("-")[0] == "en":
-            return self
+    def shown_in(self, language: str, only_compares: bool) -> Self:
+        """Return the words without defaults that misfit: English hints, and talk of pairs."""
         plainer = {
             "see_both": "",
             "devices": "",
@@ -142,9 +171,11 @@ class Wording(Section):
             "return_code": self.code,
             "offline_unsaved": self.saving,
         }
+        is_english = language.lower().partition("-")[0] == "en"
+        others = ({} if only_compares else _FOR_ANY_TRIAL) | ({} if is_english else plainer)
         defaults = type(self).model_fields
-        untranslated = [name for name in plainer if getattr(self, name) == defaults[name].default]
-        return self.model_copy(update={name: plainer[name] for name in untranslated})
+        unchanged = [name for name in others if getattr(self, name) == defaults[name].default]
+        return self.model_copy(update={name: others[name] for name in unchanged})
 
 
 class Question(Section):
@@ -159,6 +190,8 @@ class Question(Section):
     options: tuple[Words, ...] = Field(default=(), description="The options of a choice.")
     low: int = Field(default=0, description="The smallest number accepted.")
     high: int = Field(default=1_000_000, description="The largest number accepted.")
+    before: bool = Field(default=False, description="Ask it ahead of the trials, not after them.")
+    required: bool = Field(default=False, description="Let nobody skip it.")
 
     @model_validator(mode="after")
     def _is_answerable(self) -> Self:

@@ -162,6 +162,6 @@ def _verdict(person: Person, trials: list[Trial], state: str) -> str:
         "min_trials": f"{done.answered}, where {rules.min_trials} are needed",
         "max_fast": f"{done.fast}, where {rules.max_fast} are allowed",
         "too_fast": f"all {done.fast} were too fast",
-    }.get(rule, f"at pair {' and '.join(failed)}")
+    }.get(rule, f"at trial {' and '.join(failed)}")
     is_early = rule == "min_trials" and state == "under way"
     return f"Excluded{' so far' if is_early else ''}: {RULES[rule]} ({detail})"

@@ -1,0 +1,85 @@
+"""A place for each text. Equal places are ties."""
+
+import random
+from collections.abc import Iterator
+
+from delvelab.study.criteria.base import (
+    Form,
+    Kind,
+    Row,
+    by_place,
+    by_text,
+    text_fields,
+    text_rows,
+    whole_number,
+)
+from delvelab.study.items import LETTERS, Item
+from delvelab.study.settings import Criterion, StudySettings
+from delvelab.study.simulated import Rater
+from delvelab.words.slots import fill
+
+
+class Rank(Kind[list[int]]):
+    """An answer has each text's place, which is 1 more than the number of texts ahead of it."""
+
+    name = "rank"
+    table = "scores"
+    is_per_text = True
+
+    def problems(self, criterion: Criterion, settings: StudySettings) -> Iterator[str]:
+        if settings.texts_per_trial < 2:
+            yield f"criterion {criterion.name}: a rank needs texts_per_trial of 2 or more"
+
+    def options(self, criterion: Criterion, settings: StudySettings) -> list[str]:
+        return [str(place) for place in range(1, settings.texts_per_trial + 1)]
+
+    def instruction(self, criterion: Criterion, settings: StudySettings) -> str:
+        return f"Give each text a place. {settings.wording.ranks}"
+
+    def attention_request(self, side: str, criterion: Criterion, settings: StudySettings) -> str:
+        heading = settings.headings[-1 if side == "right" else 0]
+        return fill(settings.wording.attention_rank, heading=heading)
+
+    def read(
+        self, form: Form, order: str, criterion: Criterion, settings: StudySettings
+    ) -> list[int]:
+        fields = text_fields(self.name, criterion, order)
+        given = [whole_number(form.get(field), 1, len(order)) for field in fields]
+        return by_text(_places(given), order)
+
+    def write(
+        self, value: list[int], order: str, criterion: Criterion, settings: StudySettings
+    ) -> Form:
+        fields = text_fields(self.name, criterion, order)
+        return dict(zip(fields, map(str, by_place(value, order)), strict=True))
+
+    def as_shown(self, value: list[int], order: str) -> tuple[int, ...]:
+        return tuple(by_place(value, order))
+
+    def passes(self, value: list[int], order: str, correct: str) -> bool:
+        """The text that the key names must be first, and alone."""
+        return value[_named(correct, order)] == 1 and value.count(1) == 1
+
+    def passing(
+        self, correct: str, order: str, criterion: Criterion, settings: StudySettings
+    ) -> list[int]:
+        return [1 if text == _named(correct, order) else 2 for text in range(len(order))]
+
+    def guess(self, rng: random.Random, criterion: Criterion, settings: StudySettings) -> list[int]:
+        return rng.sample(range(1, settings.texts_per_trial + 1), settings.texts_per_trial)
+
+    def simulate(
+        self, rater: Rater, item: Item, criterion: Criterion, settings: StudySettings
+    ) -> list[int]:
+        return _places(rater.rank(item, criterion.name))
+
+    def rows(self, value: list[int], order: str, item: Item, criterion: str) -> list[Row]:
+        return text_rows(item, order, "rank", value)
+
+
+def _places(ranks: list[int]) -> list[int]:
+    return [1 + sum(other < rank for other in ranks) for rank in ranks]
+
+
+def _named(correct: str, order: str) -> int:
+    return LETTERS.index({"left": order[0], "right": order[-1]}.get(correct, correct))
