@@ -252,8 +252,8 @@
     if (event.detail < 2) submit(button);
   }));
   if ($("see-both")) $("see-both").addEventListener("click", () => window.scrollBy(0, 0.85 * room()));
-  // A tap on an unset slider's middle changes nothing, so it is a click and no input.
-  for (const type of ["input", "click"]) {
+  // A tap on an unset slider's middle changes nothing, so it raises no input event.
+  for (const type of ["input", "pointerup"]) {
     form.addEventListener(type, ({ target }) => {
       if (target.dataset && target.dataset.sets) $(target.dataset.sets).value = target.value;
       showSliders();

@@ -51,3 +51,18 @@ def test_the_latin_square_shows_its_interaction(results_of):
     rated = pd.read_csv("simulated/ratings.csv").query("role == 'critical'")
     assert set(rated.groupby(["participant", "item_set"]).size()) == {1}
     assert set(rated.groupby(["participant", "condition"]).size()) == {4}
+
+
+def test_summaries_get_the_planted_order_of_mean_scores(results_of):
+    criteria = results_of("summaries")["criteria"]
+    order = {name: [row["system"] for row in each["means"]] for name, each in criteria.items()}
+    assert order["quality"] == ["faithful", "mistaken", "vague"]
+    assert order["accurate"] == ["faithful", "vague", "mistaken"]
+
+
+def test_feedback_raises_the_accuracy_of_telling_who_wrote_it(results_of):
+    results = results_of("who-wrote-it")
+    assert "preferred" not in results["finding"] and not Path("results/preferences.jsonl").exists()
+    rated = pd.read_csv("simulated/ratings.csv").query("role == 'critical'")
+    by_arm = rated.groupby("arm")["passed"].mean()
+    assert by_arm["feedback"] > by_arm["none"] + 0.08 and results["accuracy"]

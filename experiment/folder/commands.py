@@ -44,6 +44,13 @@ from delvelab.errors import UserError
     multiple=True,
     help="Another number of trials for a role, such as distractor=0. May be repeated.",
 )
+@click.option(
+    "--texts-per-trial",
+    type=click.IntRange(1, 5),
+    default=2,
+    show_default=True,
+    help="With --texts: 1 to score each text, 2 to compare them, or more to rank them.",
+)
 @click.option("--open", "open_entry", is_flag=True, help="Admit any visitor, without Prolific.")
 def init(
     study: Path,
@@ -51,6 +58,7 @@ def init(
     texts: tuple[Path, ...],
     trials: tuple[str, ...],
     open_entry: bool,
+    texts_per_trial: int,
     **layout: Any,
 ) -> None:
     """Make a study folder from pairs of texts, or from systems' outputs."""
@@ -67,7 +75,9 @@ def init(
     if any(layout.values()) and not texts:
         raise UserError("--column, --system, --prompts, --references and --records need --texts.")
     outputs = read_outputs(texts, **layout) if texts else None
-    secret = init_study(study, items, design, texts=outputs, open_entry=open_entry)
+    secret = init_study(
+        study, items, design, texts=outputs, open_entry=open_entry, texts_per_trial=texts_per_trial
+    )
     if outputs:
         systems, prompts = outputs.table["system"].unique(), outputs.table["item_set"].nunique()
         named = listed(list(systems), most=10)
@@ -78,7 +88,9 @@ def init(
             click.echo(f"Your columns, kept for the export: {listed(outputs.extra_columns, 20)}.")
         print_notes(outputs.notes)
     counts = [f"{count} {role}" for role, count in settings_of(study).trials if count]
-    click.echo(f"Each participant gets {listed(counts)} pairs.")
+    click.echo(
+        f"Each participant gets {listed(counts)} {'pairs' if texts_per_trial == 2 else 'trials'}."
+    )
     beside = [path for path in (items, layout["prompts"], layout["references"]) if path]
     read = [*beside, *output_files(texts, beside)]
     print_notes([note for path in read if (note := encoding_note(path))])

@@ -17,7 +17,7 @@ from delvelab.study.assignment.systems import Pairings
 from delvelab.study.bank import checked_bank
 from delvelab.study.duration import minutes_per_trial, paid_minutes, reading_minutes
 from delvelab.study.files import CONSENT, FILES, INSTRUCTIONS, ITEMS, OUTPUTS, SETTINGS
-from delvelab.study.items import Item, items_table, parse_items, read_items
+from delvelab.study.items import LETTERS, Item, items_table, parse_items, read_items
 from delvelab.study.output_files import Outputs, read_outputs
 from delvelab.study.roles import ROLES
 from delvelab.study.settings import MAX_TRIALS, StudySettings, Trials
@@ -32,6 +32,11 @@ CHECKS = "checks.csv"
 _CODE_LETTERS = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"
 # A study of systems gets as many pairs as can be read briskly in this time, within these bounds.
 _READING_MINUTES, _FEWEST_PAIRS, _MOST_PAIRS = 12, 5, 20
+_FOR_RIGHT_ANSWERS = {
+    "question": "Which text is the right one?",
+    "left_button": "The left text",
+    "right_button": "The right text",
+}
 
 
 def init_study(
@@ -41,6 +46,7 @@ def init_study(
     *,
     texts: Path | str | Sequence[Path | str] | Outputs | None = None,
     open_entry: bool = False,
+    texts_per_trial: int = 2,
 ) -> str:
     """Make a study folder, and return its dashboard password.
 
@@ -48,20 +54,23 @@ def init_study(
     are no distractors. Without, it has the fictional demo items. With `texts`, systems' outputs, it
     compares the systems, and `items` may hold checks. `trials` changes the number of trials of the
     roles that it names. Check items that the design needs and the bank lacks are added.
+    With one of `texts_per_trial` the first criterion is a score, and with more than two a rank.
     """
     folder = Path(folder)
+    if not 1 <= texts_per_trial <= len(LETTERS):
+        raise UserError(f"A trial has 1 to {len(LETTERS)} texts.")
     names = [*FILES, OUTPUTS] if texts else FILES
     if present := [name for name in names if (folder / name).exists()]:
         raise UserError(f"{folder} already holds {', '.join(present)}. Choose a new folder.")
     outputs = texts if isinstance(texts, Outputs) else read_outputs(texts) if texts else None
     starter = SYSTEMS_STARTER if outputs else STARTER
     source = Path(items) if items else None if outputs else STARTER / ITEMS
-    given, problems = parse_items(source) if source else ([], [])
+    given, problems = parse_items(source, texts=texts_per_trial) if source else ([], [])
     if outputs and any(item.role == "critical" for item in given):
         problems.append("with --texts, the critical pairs come from the texts; remove these ones")
 
     trials = dict(trials or {})
-    usual = _systems_trials(outputs) if outputs else _pairs_trials(given, trials)
+    usual = _systems_trials(outputs, texts_per_trial) if outputs else _pairs_trials(given, trials)
     design = _trials(usual | trials)
     given += _lacking_checks(given, design, starter)
     values: dict[str, Any] = {
@@ -74,8 +83,13 @@ def init_study(
     if not (items or outputs):
         values |= {"text_a": "with focal words", "text_b": "without focal words"}
     if outputs:
-        for name, value in _systems_settings(outputs, given, design).items():
+        for name, value in _systems_settings(outputs, given, design, texts_per_trial).items():
             values[name] = values.get(name, {}) | value if isinstance(value, dict) else value
+    if any(i.correct for i in given if i.role == "critical") or any(
+        o.is_correct for o in (outputs.texts if outputs else ())
+    ):
+        values |= {"points": 2, "wording": _FOR_RIGHT_ANSWERS}
+    values |= {"texts_per_trial": texts_per_trial, "criterion": _first_criterion(texts_per_trial)}
     settings = StudySettings.model_validate(values)
     bank = checked_bank(str(source or "The texts"), given, problems, outputs, settings)
     raise_if_problems("The design", list(design_problems(settings, bank)))
@@ -121,17 +135,28 @@ def _pairs_trials(items: list[Item], chosen: Mapping[str, int]) -> dict[str, int
     }
 
 
-def _systems_trials(outputs: Outputs) -> dict[str, int]:
-    pairs = round(_READING_MINUTES / minutes_per_trial([], outputs.texts)["critical"])
-    prompts = len(Pairings(outputs.texts).usable_sets)
+def _first_criterion(texts: int) -> list[dict[str, Any]]:
+    if texts == 1:
+        labels = ["Very poor", "Poor", "Fair", "Good", "Very good"]
+        return [
+            {"name": "quality", "question": "How good is it?", "kind": "score", "labels": labels}
+        ]
+    return [{"name": "overall", "question": "Which is best?", "kind": "rank"}] if texts > 2 else []
+
+
+def _systems_trials(outputs: Outputs, texts: int) -> dict[str, int]:
+    pairs = round(_READING_MINUTES / minutes_per_trial([], outputs.texts, texts)["critical"])
+    prompts = len(Pairings(outputs.texts, texts).usable_sets)
     critical = max(1, min(max(pairs, _FEWEST_PAIRS), _MOST_PAIRS, prompts))
     return {"critical": critical, "distractor": 0, "language": 0}
 
 
-def _systems_settings(outputs: Outputs, items: list[Item], trials: Trials) -> dict[str, Any]:
-    minutes = reading_minutes(trials, minutes_per_trial(items, outputs.texts))
+def _systems_settings(
+    outputs: Outputs, items: list[Item], trials: Trials, texts: int
+) -> dict[str, Any]:
+    minutes = reading_minutes(trials, minutes_per_trial(items, outputs.texts, texts))
     return {
-        "title": "Comparing responses",
+        "title": "Comparing responses" if texts > 1 else "Judging responses",
         "points": 3,
         "text_format": "markdown",
         "wording": {"question": "Which response is better?"},
@@ -139,7 +164,7 @@ def _systems_settings(outputs: Outputs, items: list[Item], trials: Trials) -> di
         "exclusions": {"speed_factor": 0.1, "max_minimum_s": 5.0},
         "prolific": {
             "minutes": paid_minutes(minutes),
-            "description": "You will read requests, each with two responses, and compare them.",
+            "description": "You will read requests, and judge responses to them.",
         },
     }
 
