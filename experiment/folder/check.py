@@ -128,8 +128,8 @@ def _page_advice(study: Study) -> Iterator[str]:
     settings = study.settings
     if _NO_CONTACT in study.consent:
         yield f"{CONSENT} is the example. Add your name, contact and ethics approval."
-    labels = KINDS[settings.main_criterion.kind].options(settings.main_criterion, settings)
-    if study.has_right_answers and any("better" in label for label in labels):
+    options = KINDS[settings.main_criterion.kind].options(settings.main_criterion, settings)
+    if study.has_right_answers and any("better" in label for label in options):
         yield 'The question has a right answer, but its buttons say "better". Edit [wording].'
     if settings.feedback and not study.has_right_answers:
         yield "feedback is on, but no critical trial has a correct answer."

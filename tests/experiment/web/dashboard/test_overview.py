@@ -38,7 +38,7 @@ def test_the_overview_agrees_with_the_analysis(open_site, tmp_path, max_fast, ex
         view = overview_of(connection, site.study.settings, site.clock())
     assert (view.arrived, view.started) == (13, 12)
     assert view.statuses == {"finished": 9, "dropped out": 2, "under way": 1}
-    assert view.dropped_at == {"pair 4": 1, "pair 13": 1}
+    assert view.dropped_at == {"trial 4": 1, "trial 13": 1}
     assert list(view.excluded.values()) == excluded
     minutes = site.export().participants.minutes.median()
     assert view.hourly_pay == pytest.approx(15 * 20 / minutes, rel=0.01)

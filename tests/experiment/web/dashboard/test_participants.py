@@ -71,7 +71,7 @@ def test_the_list_says_where_people_stopped_and_why_they_are_excluded(open_site,
     site.clock.now += IDLE_S + 1
     post(site, "/admin/login", password=password)
     page = words(site.client.get("/admin/participants"))
-    assert "Dropped out at pair 4 of 20 Excluded: answered too few trials (3, where 10" in page
+    assert "Dropped out at trial 4 of 20 Excluded: answered too few trials (3, where 10" in page
     assert "Excluded: no rating that was slow enough" in page
-    assert re.search(r"Excluded: failed an attention check \(at pair \d+ and \d+\)", page)
+    assert re.search(r"Excluded: failed an attention check \(at trial \d+ and \d+\)", page)
     assert page.count("Usable") == 1
