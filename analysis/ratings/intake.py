@@ -286,7 +286,8 @@ def _propose(
 
     likely = _likely_values(words)
     if "choice" in rest.table:
-        shares = answer_words(rest.table["choice"]).value_counts(normalize=True)
+        answers = answer_words(rest.table["choice"])
+        shares = answers[answers != ""].value_counts(normalize=True)
         likely |= {
             w: SKIP for w in likely if likely[w] == _ANY and shares.get(w, 1) < MAX_STRAY_SHARE
         }

@@ -88,7 +88,9 @@ def one_answer_per_row(file: Mapped) -> Mapped:
     )
     long = long.set_axis([f"{row}, column {q}" for row in table.index for q in questions])
     spare = [name for name in file.spare if name not in questions]
-    return replace(file, table=long, spare=spare, notes=[*file.notes, said])
+    # The other columns describe the person, so none of them is proposed as a system.
+    layout = replace(file.layout, columns={"system_a": "", **file.layout.names})
+    return replace(file, table=long, spare=spare, layout=layout, notes=[*file.notes, said])
 
 
 def _ask_about_people(file: Mapped, others: pd.DataFrame) -> None:

@@ -48,6 +48,11 @@ def column(example: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     )
 
 
+records = click.option(
+    "--records", metavar="JMESPATH", help="Where the rows are, if each file is one JSON document."
+)
+
+
 def named_paths(arguments: Iterable[str]) -> dict[str, Path]:
     """Arguments of the form NAME=PATH, by name. A bare path goes by its file's name."""
     paths: dict[str, Path] = {}

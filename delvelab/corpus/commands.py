@@ -75,6 +75,7 @@ def fetch(
 )
 @click.option("--year", type=click.IntRange(1000, 2999), help="The year of texts that give none.")
 @options.column("text=summary or year=published")
+@options.records
 @parameters.workers
 @parameters.scheduler
 def ingest(sources: tuple[Path, ...], out: Path, **settings: Any) -> None:

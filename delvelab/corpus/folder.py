@@ -51,6 +51,7 @@ class SourceFile:
     problem: str = ""
     identity: str = ""
     columns: dict[str, list[str]] = field(default_factory=dict)
+    records: str | None = None
 
 
 @dataclass

@@ -24,6 +24,7 @@ Names = Mapping[str, str | Sequence[str]]
 """Our names with a file's own. Of several, a file takes the first that it has; "" means none."""
 
 MAX_PATHS = 40
+MAX_LISTED_COLUMNS = 200
 _SAMPLED_ROWS = 20
 _MAX_DEPTH = 8
 
@@ -115,6 +116,25 @@ def nested_paths(table: pd.DataFrame) -> list[str]:
     return list(dict.fromkeys(paths))
 
 
+def record_lists(table: pd.DataFrame) -> list[str]:
+    """Return the paths that --records could take, if the table is one JSON document."""
+
+    def within(value: Any, path: str) -> Iterator[str]:
+        if isinstance(value, dict) and path.count(".") < _MAX_DEPTH:
+            for key, inner in value.items():
+                yield from within(inner, f"{path}.{_identifier(str(key))}")
+        elif isinstance(value, list) and value and all(isinstance(row, dict) for row in value):
+            yield path
+
+    cells = table.iloc[0].items() if len(table) == 1 else ()
+    return [path for name, cell in cells for path in within(_decoded(cell), _identifier(str(name)))]
+
+
+def is_json_list(cell: str) -> bool:
+    """Say whether a cell holds a list, and not just a text that starts with a bracket."""
+    return cell.startswith("[") and isinstance(_decoded(cell), list)
+
+
 def missing_column(table: pd.DataFrame, source: str, name: str) -> UserError:
     """Return the error for a name or path that leads nowhere, which shows what the table has."""
     paths = nested_paths(table)
@@ -127,9 +147,12 @@ def missing_column(table: pd.DataFrame, source: str, name: str) -> UserError:
 
 def listed_columns(columns: Sequence[str], paths: Sequence[str] = ()) -> str:
     """Return a sentence that names a file's columns, and one for the `nested_paths` in them."""
-    said = f"Its columns: {', '.join(name[:80] for name in columns) or 'none'}."
-    more = f" and {len(paths) - MAX_PATHS:,} more" if paths[MAX_PATHS:] else ""
-    return f"{said} Paths in them: {', '.join(paths[:MAX_PATHS])}{more}." if paths else said
+    said = f"Its columns: {_first([name[:80] for name in columns], MAX_LISTED_COLUMNS) or 'none'}."
+    return f"{said} Paths in them: {_first(paths, MAX_PATHS)}." if paths else said
+
+
+def _first(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
 
 
 def _search(table: pd.DataFrame, path: str) -> list[str]:

@@ -11,7 +11,8 @@ MAX_RECORD_CHARS = 500_000_000
 MAX_SHEET_BYTES = 100_000_000
 MAX_SHEET_CELLS = 12_000_000
 MAX_LINES = 10_000_000
-MAX_COLUMNS = 2_000
+# Qualtrics' loop and merge writes thousands of columns.
+MAX_COLUMNS = 50_000
 
 
 def check_width(columns: int, path: Path) -> None:

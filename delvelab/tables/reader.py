@@ -18,7 +18,7 @@ from delvelab.errors import UserError
 from delvelab.files.encoding import decode_utf8, to_utf8
 from delvelab.tables.header import column_key, find_header, table_of_rows
 from delvelab.tables.limits import MAX_BYTES, MAX_JSON_BYTES, MAX_LINES
-from delvelab.tables.records import read_json
+from delvelab.tables.records import read_json, read_json_at
 from delvelab.tables.separated import read_separated
 from delvelab.tables.typed import parquet_batches, read_sheet, workbook_rows
 from delvelab.tables.writer import FORMULA
@@ -38,6 +38,7 @@ def read_table(
     as_r: bool = False,
     unused: Collection[str] = (),
     repeats: bool = False,
+    records: str | None = None,
 ) -> pd.DataFrame:
     """Read a table of text cells, stripped of outer spaces, without its blank rows.
 
@@ -46,6 +47,7 @@ def read_table(
     writes them: an unquoted NA becomes an empty cell, "NA" stays text, and rows may have names.
     A file whose column names are all quoted is always read so. Columns of JSON and Parquet whose
     keys are `unused` are not read, to save memory. `repeats` lets columns share a name.
+    `records` is a JMESPath to the rows, in a file that is one JSON document.
     """
     path = Path(path)
     known = {column_key(name): name for name in (*required, *optional)}
@@ -54,7 +56,9 @@ def read_table(
         raise UserError(f"{path}: there is no such file.")
     if path.stat().st_size > MAX_BYTES and suffix not in JSON_LINES:
         raise UserError(f"{path}: a table may have at most {MAX_BYTES // 10**6:,} MB.")
-    if suffix == ".parquet":
+    if records:
+        table = read_json_at(read_text(path), path, records)
+    elif suffix == ".parquet":
         table = pd.concat(parquet_batches(path, unused=unused))
     elif suffix in SHEETS:
         table = read_sheet(path, known)

@@ -8,8 +8,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import jmespath
 import orjson
 import pandas as pd
+from jmespath.exceptions import JMESPathError
 
 from delvelab.errors import UserError
 from delvelab.files.json_text import DECODER, loads
@@ -35,6 +37,28 @@ def read_json(
     `only` and `unused` limit the columns, by their keys.
     """
     records = _records(_Scanner([text] if isinstance(text, str) else text, first_line), path)
+    return _table(records, path, only, unused)
+
+
+def read_json_at(text: str, path: Path, expression: str) -> pd.DataFrame:
+    """Return as rows the objects that the JMESPath of --records finds in one JSON document."""
+    try:
+        records = jmespath.search(expression, loads(text))
+    except JMESPathError as error:
+        raise UserError(f"--records {expression} fails: {error}") from error
+    except ValueError as error:
+        raise UserError(f"{path}: --records needs one JSON document ({error}).") from error
+    if not isinstance(records, list) or not all(isinstance(row, dict) for row in records):
+        raise UserError(f"{path}: --records {expression} does not lead to a list of JSON objects.")
+    return _table(enumerate(records, 1), path)
+
+
+def _table(
+    records: Iterator[tuple[int, dict[str, Any]]],
+    path: Path,
+    only: Collection[str] | None = None,
+    unused: Collection[str] = (),
+) -> pd.DataFrame:
     parts, names, size, rows = [], dict[str, None](), 0, 0
     while batch := dict(islice(records, _ROWS_AT_ONCE)):
         names |= {name: None for keys in dict.fromkeys(map(tuple, batch.values())) for name in keys}

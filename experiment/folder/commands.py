@@ -33,11 +33,7 @@ from delvelab.errors import UserError
 )
 @click.option("--prompts", type=options.EXISTING_FILE, help="A file with the prompts of --texts.")
 @click.option("--references", type=options.EXISTING_FILE, help="A file with their references.")
-@click.option(
-    "--records",
-    metavar="JMESPATH",
-    help="Where the rows are, if each file of --texts is one JSON document.",
-)
+@options.records
 @click.option(
     "--trials",
     metavar="ROLE=N",

@@ -18,10 +18,11 @@ MAX_COMMENT_LINES = 20
 # Lines that prose does not have. Code that these miss still keeps its characters and indents.
 _CODE_LINE = re.compile(
     r"""
-      (?:async\ )?(?:def|function|func|fn)\ [\w.]+\ ?\( | class\ \w+(?:\(.*\))?:$
+      (?:pub\ )?(?:async\ )?(?:def|function|func|fn)\ [\w.]+\ ?[(<] | class\ \w+(?:\(.*\))?:$
+    | use\ \w+:: | \#!?\[[a-z_]+[(\]](?!\() | //[/!]?$
     | import\ [\w.]+(?:\ as\ \w+|(?:,\ [\w.]+)*);?$ | from\ [\w.]+\ import\ [\w*(]
     | (?:if|for|while|with)\ (?=.*[=<>(\[_]).*:$ | try:$ | @[a-z_][\w.]*\(
-    | \#include\b | \#define\b | \#!/ | >>>\ [a-z_] | /\*[*\s] | //\ | <\?php | <!DOCTYPE
+    | \#include\b | \#define\b | \#!/ | >>>\ [a-z_] | /\*[*\s] | //[/!]?\ | <\?php | <!DOCTYPE
     | (?:const|let|var)\ \w+\ = | [a-z_][\w.]*\ =\ (?:[\[{]|[rf]?["']|[A-Za-z_][\w.]+\()
     | [a-z_][\w.]{2,}\(.*\);?$  # a call
     | (?![-*+>\#]|\d+[.)]\ )(?!.*\\[A-Za-z])(?:.*[\s)\[])?\{$ | \[$  # a block, but not of LaTeX

@@ -90,3 +90,32 @@ def test_crossref_s_dates_give_a_year_or_none(tmp_path):
     rows = [{"abstract": "Ferns.", "issued": {"date-parts": [d]}} for d in ([2019, 3], [None])]
     (path := tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, rows)))
     assert ingested(path, columns={"year": "issued"}) == [(2019, "Ferns."), (0, "Ferns.")]
+
+
+def test_records_inside_one_document_are_proposed_read_and_remembered(tmp_path):
+    def page(*texts):
+        items = [{"Abstract": f"<p>{text}</p>", "year": 2020} for text in texts]
+        return json.dumps({"status": "ok", "message": {"items": items}}, indent=1)
+
+    (path := tmp_path / "page.json").write_text(page("Ferns."))
+    for columns in ({}, {"text": "message.items[].Abstract"}):
+        with pytest.raises(UserError, match=r"--records message\.items "):
+            ingested(path, columns=columns)
+    assert ingested(path, records="message.items") == [(2020, "Ferns.")]
+    path.write_text(page("Moss.", "Reeds."))
+    assert ingested(path) == [(2020, "Moss."), (2020, "Reeds.")]
+
+
+def test_lists_are_no_texts_until_they_are_joined(tmp_path):
+    (path := tmp_path / "a.jsonl").write_text('{"text": ["[1] Old.", "New."]}')
+    with pytest.raises(UserError, match="the texts are JSON lists"):
+        ingested(path)
+    assert ingested(path, columns={"text": "join(' ', text)"}) == [(0, "[1] Old. New.")]
+
+
+def test_the_heading_abstract_is_no_part_of_one(tmp_path):
+    headed = ["Abstract: We", "ABSTRACT. We", "Abstract—We", "AbstractWe", "Abstract We"]
+    plain = ["Abstract art sells.", "Abstract Meaning Representation", "Abstracts: a study"]
+    rows = ["abstract", "Abstract:", "Abstract: n/a", *headed, *plain]
+    (path := tmp_path / "a.csv").write_text("\n".join(rows))
+    assert [text for _, text in ingested(path)] == ["We"] * len(headed) + plain

@@ -313,3 +313,56 @@ def test_a_study_s_own_outputs_raise_no_question_and_stay_as_they_are(write):
     write({"study.toml": ""})
     outputs = read_outputs("in/outputs.csv").texts
     assert [(o.item_set, o.text) for o in outputs] == [("1", "this text"), ("2", said)]
+
+
+def offered(*arguments, **options):
+    with pytest.raises(UserError) as refusal:
+        read_outputs(*arguments, **options)
+    return [line.strip() for line in str(refusal.value).splitlines() if line.startswith("  --")]
+
+
+@pytest.mark.parametrize(
+    ("name", "line"), [("talk.sk", "Odpoveď znie takto."), ("talk.orig.en", answer("elm", 0))]
+)
+def test_a_plain_file_that_stands_apart_may_be_the_source(write, name, line):
+    folder = write(PLAIN | {name: f"{line}\n" * 3})
+    assert offered(folder)[0] == f"--prompts in/{name}"
+    assert {o.prompt for o in read_outputs(folder, prompts=f"in/{name}").texts} == {line}
+
+
+def test_plain_files_that_share_words_are_all_systems(write):
+    folder = write(PLAIN | {"ash.txt": "As ash sees it.\n" * 3})
+    assert len(read_outputs(folder).texts) == 9
+
+
+def test_files_with_the_same_columns_and_prompts_may_each_be_a_system(write):
+    folder = write(each_system(lambda s, n, p, a: {"prompt": p, "test": f"Try {n}", "code": a}))
+    assert "--column text=code" in offered(folder)
+
+
+@pytest.mark.parametrize("columns", [{}, {"text": "said[0]"}])
+def test_the_prompt_is_offered_by_its_name_and_never_the_text(write, columns):
+    def record(s, n, p, a):
+        notes = {f"note{k}": f"{k} {n} " * 20 for k in range(2 if columns else 5)}
+        copies = {"said": [a], "copy": [a]} if columns else {"resps": [[a * 20]]}
+        return {"doc": notes | {"problem": p}} | copies
+
+    options = offered(write(each_system(record)), columns)
+    assert options[0] == "--column prompt=doc.problem"
+    assert all("prompt=doc." in option for option in options)
+
+
+@pytest.mark.parametrize(("cell", "is_kept"), [([], True), ([{"a": 1}], False)])
+def test_a_column_is_kept_from_every_file_or_from_none(write, cell, is_kept):
+    logs = {"elm": cell, "oak": ["Late"]}
+    outputs = read_outputs(
+        write(each_system(lambda s, n, p, a: {"prompt": p, "text": a, "log": logs[s]}))
+    )
+    assert outputs.extra_columns == (["log"] if is_kept else [])
+    assert outputs.notes == ([] if is_kept else ["Columns of nested records are not kept: log."])
+
+
+@pytest.mark.parametrize(("cell", "expected"), [("yes", [False, True]), ("no", [None, None])])
+def test_a_blank_is_false_in_a_key_and_a_key_needs_a_true_cell(write, cell, expected):
+    outputs = read_outputs(write({"a.csv": f"system,prompt,text,correct\na,p,x,\nb,p,y,{cell}"}))
+    assert [output.is_correct for output in outputs.texts] == expected

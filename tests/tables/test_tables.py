@@ -83,7 +83,7 @@ def test_unquoted_tsv_keeps_its_quotation_marks(tmp_path):
         ("t.csv.gz", gzip.compress(b"item\n" * 99, mtime=0)[:-9], "damaged or cut short"),
         ("t.xlsx", "item,text_a\n", "not a readable spreadsheet"),
         ("t.parquet", "item,text_a\n", "not a readable Parquet file"),
-        pytest.param("t.csv", "item,text_a" + ",x" * 3000, "at most 2,000 columns", id="wide"),
+        pytest.param("t.csv", "item,text_a" + ",x" * 50_000, "at most 50,000 columns", id="wide"),
     ],
 )
 def test_bad_files_are_named_with_the_cause(tmp_path, name, content, message):

@@ -63,6 +63,7 @@ def make_plan(
     document: str | None,
     year: int | None,
     columns: dict[str, list[str]],
+    records: str | None,
 ) -> Plan:
     """Find the work, and give each new file its place in the manifest's order."""
     plan, files = Plan(), _expanded(given, out)
@@ -71,11 +72,13 @@ def make_plan(
     for path, (name, in_folder) in files.items():
         info = manifest.files.get(str(path))
         if not (info and info.source):
-            info = SourceFile(document or ("file" if in_folder else "line"), year, columns=columns)
+            unit = document or ("file" if in_folder else "line")
+            info = SourceFile(unit, year, columns=columns, records=records)
         elif (
             document not in (None, info.document)
             or year not in (None, info.year)
             or columns not in ({}, info.columns)
+            or records not in (None, info.records)
         ):
             raise UserError(f"{out} holds {path} with other options. Ingest into a new folder.")
         stamp = _stamp(path)
@@ -88,6 +91,8 @@ def make_plan(
             manifest.files[str(path)] = replace(info, problem=str(error))
             plan.problems.append(str(error))
             continue
+        if kind == "json" and info.records:
+            kind = "table"  # One document cannot be cut into blocks of lines.
         if kind:
             manifest.files[str(path)] = info
             candidates.append(PendingFile(path, name, kind, replace(info, stamp=stamp, problem="")))

@@ -67,6 +67,7 @@ def ingest(
     document: Literal["file", "line"] | None = None,
     year: int | None = None,
     columns: Names | None = None,
+    records: str | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> Ingested:
@@ -74,8 +75,9 @@ def ingest(
 
     A plain text file is one document if a folder gave it, else a document a line; `document`
     overrides that. `year` is for texts that state none. `columns` says which of a table's columns
-    is the `text`, `abstract`, `year` or `id`. A damaged file adds nothing: the others are
-    ingested, and then a UserError names it.
+    is the `text`, `abstract`, `year` or `id`. `records` is a JMESPath to the rows, in files that
+    are one JSON document. A damaged file adds nothing: the others are ingested, and then a
+    UserError names it.
     """
     check_ours(columns or {}, MAPPED)
     given = [Path(sources)] if isinstance(sources, str | Path) else [Path(s) for s in sources]
@@ -86,7 +88,8 @@ def ingest(
         out.mkdir(parents=True, exist_ok=True)
         with portalocker.Lock(out / LOCK, timeout=2):
             manifest = Manifest.read(out) if (out / MANIFEST).exists() else Manifest()
-            plan = make_plan(given, manifest, out, document, year, name_lists(columns or {}))
+            names = name_lists(columns or {})
+            plan = make_plan(given, manifest, out, document, year, names, records)
             if plan.sources:
                 _read_all(plan, manifest, out, workers or cores(), scheduler)
             accounts = manifest.accounts or apply_revisions(manifest, out)
@@ -161,7 +164,8 @@ def read_job(job: Job) -> Outcome:
                 continue
             # With --year, the user has said what undated texts get, so dates raise no question.
             columns = (ANY_YEAR if file.info.year else {}) | file.info.columns
-            for number, block in enumerate(readers.blocks(file.path, file.kind, columns)):
+            blocks = readers.blocks(file.path, file.kind, columns, file.info.records)
+            for number, block in enumerate(blocks):
                 part = job.folder / part_name(job.source, number)
                 if number % job.shares == job.share and not part.exists():
                     _write(list(block()), file.info.year, part)

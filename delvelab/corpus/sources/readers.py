@@ -23,6 +23,7 @@ from delvelab.corpus.sources.rows import (
     ask_about_dates,
     is_arxiv,
     mapped,
+    raise_if_lists,
 )
 from delvelab.errors import UserError
 from delvelab.files.encoding import decode
@@ -44,15 +45,17 @@ _WIKI_FILLER = re.compile(r"__[A-Z]+__|<templatestyles [^>]*>")
 _ARTICLE = re.compile(r'(?s)<doc (?:[^>]*?\bid="([^"]*)")?(?:[^>"]|"[^"]*")*+>(.*)</doc>\s*')
 
 
-def blocks(path: Path, kind: Kind, columns: Columns) -> Iterator[Block]:
-    """Yield the blocks of a file of many documents. `columns` is --column, for tables."""
+def blocks(path: Path, kind: Kind, columns: Columns, records: str | None = None) -> Iterator[Block]:
+    """Yield the blocks of a file of many documents. `columns` and `records` are for tables."""
     if kind in BY_LINES:
         start, parse = BY_LINES[kind]
         parse = partial(_json, columns=columns) if kind == "json" else parse
         for data, first_line, is_whole in _pieces(path, start):
             yield partial(_parsed, parse, data, path, first_line, is_whole)
         return
-    entries = xml_entries(path) if kind == "pubmed" else _table_entries(path, kind, columns)
+    entries = (
+        xml_entries(path) if kind == "pubmed" else _table_entries(path, kind, columns, records)
+    )
     block: list[Entry] = []
     size = 0
     for entry in entries:
@@ -152,9 +155,11 @@ def _json(
     return _from_frame(table, path, columns or {}, is_first=first_line == 1)
 
 
-def _table_entries(path: Path, kind: Kind, columns: Columns) -> Iterator[Entry]:
+def _table_entries(
+    path: Path, kind: Kind, columns: Columns, records: str | None
+) -> Iterator[Entry]:
     if kind == "table":
-        table = read_table(path, optional=[*_theirs(columns), *_KNOWN.values()])
+        table = read_table(path, optional=[*_theirs(columns), *_KNOWN.values()], records=records)
         yield from _from_frame(table, path, columns, is_first=True)
         return
     for number, batch in enumerate(parquet_batches(path, 10_000, _needed(columns))):
@@ -177,6 +182,8 @@ def _from_frame(
         raise UserError(f"{path}: two columns have one name, in different letter case.")
     table.attrs["source"] = str(path)
     table = mapped(table, columns, is_first)
+    if is_first:
+        raise_if_lists(table, path)
     texts, name = as_texts(table, path), path.name
     if "year" not in columns:
         ask_about_dates(table, path)

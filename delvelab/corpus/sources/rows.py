@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
@@ -11,7 +12,14 @@ from delvelab.corpus.sources.filler import without_filler
 from delvelab.corpus.sources.markup import from_inverted_index, without_markup
 from delvelab.errors import UserError, raise_if_problems
 from delvelab.tables import MISSING
-from delvelab.tables.columns import find_column, listed_columns, map_columns, nested_paths
+from delvelab.tables.columns import (
+    find_column,
+    is_json_list,
+    listed_columns,
+    map_columns,
+    nested_paths,
+    record_lists,
+)
 
 COLUMNS = ["id", "year", "text"]
 MAPPED = [*COLUMNS, "abstract"]
@@ -29,6 +37,7 @@ ANY_YEAR = {"year": [*YEARS, ""]}
 
 # Spreadsheets may show 2020 as 2,020 or 2020.0, and a date holds a year too.
 _YEAR = re.compile(r"^([12])[,.'’\s](\d{3})(?:[.,]0*)?$|(?<!\d)([12])(\d{3})(?!\d)")
+_SAMPLED_ROWS = 200
 _NO_CROSSREF_DATE = '{"date-parts":[[null]]}'
 _INDEX = r'\{\s*"[^"]*":\s*\[\d'
 _FIRST_VERSION = r"""created["']:\s*["'][^"']*?(\d{4})"""
@@ -48,6 +57,24 @@ def mapped(table: pd.DataFrame, columns: Mapping[str, list[str]], is_first: bool
     table = table.drop(columns=declined, errors="ignore")
     has_texts = table.columns.isin(["text", *ABSTRACTS]).any()
     return table if is_first or has_texts else table.assign(text="")
+
+
+def raise_if_lists(table: pd.DataFrame, path: Path) -> None:
+    """Stop if most texts are JSON lists, whose keys and escapes would be counted as words."""
+    cells = next((table[name] for name in ("text", *ABSTRACTS) if name in table), ())
+    sample = list(islice(filter(None, cells), _SAMPLED_ROWS))
+    if 2 * sum(map(is_json_list, sample)) > len(sample):
+        raise UserError(
+            f"{path}: the texts are JSON lists, such as {sample[0][:60]!r}. "
+            f"{_records_advice(table)}To take one text from each list, use --column text=PATH "
+            "with a path such as turns[0] or join(' ', paragraphs)."
+        )
+
+
+def _records_advice(table: pd.DataFrame) -> str:
+    options = [f"--records {quoted(path)}" for path in record_lists(table) if path not in MAPPED]
+    said = f"If the records are inside this one document, ingest it with {' or '.join(options)} "
+    return f"{said}and name columns as they are within a record. " if options else ""
 
 
 def ask_about_dates(table: pd.DataFrame, path: Path) -> None:
@@ -87,8 +114,9 @@ def as_texts(table: pd.DataFrame, path: Path) -> pd.DataFrame:
         if not len(table):
             raise UserError(f"{path} holds no texts.")
         raise UserError(
-            f"{path}: no column named text or abstract. `delvelab corpus ingest` takes another "
-            f"with --column text=COLUMN. {listed_columns(list(table.columns), nested_paths(table))}"
+            f"{path}: no column named text or abstract. {_records_advice(table)}"
+            "`delvelab corpus ingest` takes another column with --column text=COLUMN. "
+            f"{listed_columns(list(table.columns), nested_paths(table))}"
         )
     blank = pd.Series("", table.index, "str")
     text = table["text"].str.strip()

@@ -1,7 +1,9 @@
 """Signs that files of outputs are not what their names say. Each one stops with options."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from statistics import median
 
 import pandas as pd
 
@@ -13,6 +15,9 @@ from delvelab.study.output_files.table import COLUMNS, start_of
 
 _PROMPTS = re.compile(r"(?i)(?<![a-z])(?:question|prompt|request|source|src|input)s?(?![a-z])")
 _REFERENCES = re.compile(r"(?i)(?<![a-z])(?:ref|reference|gold|target|truth|expected)s?(?![a-z])")
+_ORIGINALS = re.compile(r"(?i)(?<![a-z])orig(?:inal)?s?(?![a-z])")
+# Chinese and Japanese have no spaces, so each of their characters counts as a word.
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
 # A shorter answer, such as "yes" or "B", is often in its prompt by design.
 _MIN_QUOTED_CHARS = 6
 
@@ -26,6 +31,9 @@ def ask_about_files(sources: Sequence[Source], layout: Layout) -> None:
         is_named_so = _PROMPTS.search(source.file.name) or _REFERENCES.search(source.file.name)
         if not own and (is_named_so or (any(columns) and not is_complete)):
             doubted.append(source)
+    has_prompts = "prompt" in layout.contexts or "prompt" in layout.columns
+    if not (doubted or has_prompts) and all(source.is_plain for source in sources):
+        doubted = [s for s in sources if _ORIGINALS.search(s.file.name)] or _standing_apart(sources)
     if not 0 < len(doubted) < len(sources):
         return
     systems = [
@@ -45,9 +53,12 @@ def ask_about_files(sources: Sequence[Source], layout: Layout) -> None:
 
 
 def ask_about_wide_columns(
-    source: Source, texts: pd.DataFrame, prompts: "pd.Series[str] | None"
+    source: Source, texts: pd.DataFrame, prompts: "pd.Series[str] | None", twin: Source | None
 ) -> None:
-    """Stop where a column that would become a system does not look like one."""
+    """Stop where a column that would become a system does not look like one.
+
+    A `twin` has the same columns for the same prompts, which suggests that each file is a system.
+    """
     has_prose = any(cells.str.contains(" ").mean() > 0.5 for _, cells in texts.items())
     doubts = {}
     for name in texts.columns:
@@ -64,18 +75,20 @@ def ask_about_wide_columns(
         }
         if sign := next((sign for sign, is_so in signs.items() if is_so), None):
             doubts[name] = sign
-    if not doubts:
+    if not (doubts or twin):
         return
+    others = [name for name in texts.columns if name not in doubts]
     options = {}
-    if len(others := [name for name in texts.columns if name not in doubts]) > 1:
+    if twin or len(others) < 2:
+        options = source.choices("text", source.likeliest("text", list(texts.columns)))
+    if doubts and len(others) > 1:
         references = [column_option("reference", n) for n in doubts if _REFERENCES.search(n)]
         for reference in references:
             options[f"{system_options(others)} {reference}"] = "raters see it as the reference"
         options[system_options(others)] = "only these are systems; the others are kept as columns"
-    else:
-        options = source.choices("text", source.wordiest(list(texts.columns)))
     options[system_options(texts.columns)] = "all of them are systems"
-    said = listed([f"{name} {sign}" for name, sign in doubts.items()], most=10)
+    reasons = [f"{twin.file} has the same columns and prompts"] if twin else []
+    said = listed([*reasons, *(f"{name} {sign}" for name, sign in doubts.items())], most=10)
     raise question(f"{source.file}: each column would be a system, but {said}.", options)
 
 
@@ -86,7 +99,9 @@ def ask_about_texts(source: Source, rows: pd.DataFrame, found: Mapping[str, str]
     sample = rows.groupby("system").head(SAMPLED_ROWS).groupby("system")
     for system, own in sample:
         if _lie_inside(own["text"], own["prompt"]):
-            options = source.choices("text", source.wordiest(source.unused(found.values())))
+            options = source.choices(
+                "text", source.likeliest("text", source.unused(found.values()))
+            )
             keep = column_option("text", found["text"])
             options[keep] = "they are the answers, as when a system copies or quotes"
             raise question(
@@ -109,8 +124,8 @@ def ask_about_prompts(
     if 0 < len(having) < len(sources):
         source, prompt = having[0]
         options = {"--prompts FILE": "a file of their own has the prompts, with their ids"}
-        others = source.unused(source.proposed("text", layout))
-        options |= source.choices("prompt", source.wordiest(others))
+        texts = source.proposed("text", layout)
+        options |= source.choices("prompt", source.likeliest("prompt", source.unused(texts), texts))
         options[column_option("prompt", "")] = "raters see no prompt"
         raise question(
             f"Only {listed([str(s.file) for s, _ in having], most=3)} gives the prompts, so raters "
@@ -141,6 +156,20 @@ def ask_about_systems(table: pd.DataFrame, source: str, files: int) -> None:
         options["--system COLUMN --system COLUMN"] = "if each system has a column"
     named = listed([start_of(system, 40) for system in systems], most=5)
     raise question(f"{source}: no prompt has texts of two systems ({named}).", options)
+
+
+def _standing_apart(sources: Sequence[Source]) -> list[Source]:
+    """The plain files whose lines share far fewer words with other files than most files' do."""
+    samples = [source.table["text"].head(SAMPLED_ROWS).str.lower() for source in sources]
+    words = [
+        {(n, w) for n, line in lines.items() for w in _WORD.findall(line)} for lines in samples
+    ]
+    files_with = Counter(word for own in words for word in own)
+    shares = [sum(files_with[word] > 1 for word in own) / max(len(own), 1) for own in words]
+    least = median(shares) / 3 if len(sources) > 2 else 0
+    return [
+        s for s, own, share in zip(sources, words, shares, strict=True) if own and share < least
+    ]
 
 
 def _lie_inside(texts: "pd.Series[str]", prompts: "pd.Series[str]") -> bool:

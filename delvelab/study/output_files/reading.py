@@ -78,7 +78,7 @@ def _all_rows(files: Sequence[Path], layout: Layout) -> tuple[pd.DataFrame, bool
         beside = {ours: replace(s, table=s.table.head(lines)) for ours, s in beside.items()}
 
     contexts = {ours: context_rows(source, ours, layout) for ours, source in beside.items()}
-    parts = [system_rows(source, layout, contexts) for source in sources]
+    parts = [system_rows(source, layout, contexts, sources) for source in sources]
     if "prompt" not in layout.columns:
         ask_about_prompts(sources, parts, layout)
     table = pd.concat(parts, ignore_index=True)
@@ -87,7 +87,11 @@ def _all_rows(files: Sequence[Path], layout: Layout) -> tuple[pd.DataFrame, bool
     is_numbered = bool((table["item_set"] == "").all())
     if sources[0].is_plain:
         is_numbered = "item_set" not in contexts.get("prompt", ())
-    return table, is_numbered, _unkept_note(everything, layout)
+    # A column that is nested in one file is kept from none.
+    lost = _unkept_columns(everything, layout)
+    table = table.drop(columns=[name for name in lost if name in table and name not in COLUMNS])
+    notes = [f"Columns of nested records are not kept: {listed(lost, most=10)}."] if lost else []
+    return table, is_numbered, notes
 
 
 def _may_be_chosen(source: Source, layout: Layout) -> bool:
@@ -112,11 +116,10 @@ def _segments(sources: Sequence[Source], beside: Sequence[Source]) -> int:
     return lines
 
 
-def _unkept_note(sources: Sequence[Source], layout: Layout) -> list[str]:
+def _unkept_columns(sources: Sequence[Source], layout: Layout) -> list[str]:
     nested = dict.fromkeys(name for source in sources for name in nested_columns(source))
     used = {n for source in sources for ours in COLUMNS for n in source.proposed(ours, layout)}
-    lost = [name for name in nested if name not in (*used, *layout.systems)]
-    return [f"Columns of nested records are not kept: {listed(lost, most=10)}."] if lost else []
+    return [name for name in nested if name not in (*used, *layout.systems)]
 
 
 def _with_sets(table: pd.DataFrame) -> pd.DataFrame:

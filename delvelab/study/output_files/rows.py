@@ -1,6 +1,6 @@
 """One file as rows of our columns and the user's, with `PLACE`, which says where each came from."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 import pandas as pd
 
@@ -39,9 +39,9 @@ def context_rows(source: Source, ours: str, layout: Layout) -> pd.DataFrame:
 
 
 def system_rows(
-    source: Source, layout: Layout, contexts: Mapping[str, pd.DataFrame]
+    source: Source, layout: Layout, contexts: Mapping[str, pd.DataFrame], sources: Sequence[Source]
 ) -> pd.DataFrame:
-    """Read a file of outputs, with what the `contexts` from `context_rows` add to each."""
+    """Read one of the `sources`, with what the `contexts` from `context_rows` add to each."""
     table = source.table
     named = [name for name in layout.systems if name in table]
     wanted = {ours: names for ours, names in PROPOSALS.items() if ours not in contexts}
@@ -76,7 +76,8 @@ def system_rows(
     if wide:
         texts = table[wide].apply(lambda cells: _chats(cells, "text", layout))
         if not (named or layout.is_stored):
-            ask_about_wide_columns(source, texts, rows.get("prompt"))
+            twin = _twin(source, sources, found.get("prompt") or found["item_set"], wide)
+            ask_about_wide_columns(source, texts, rows.get("prompt"), twin)
         rows = pd.concat([rows.assign(system=name, text=texts[name]) for name in wide])
     elif "system" not in found:
         rows["system"] = source.name
@@ -91,7 +92,19 @@ def system_rows(
 def nested_columns(source: Source) -> list[str]:
     """Return the columns of JSON records, such as a tool's logs, which are too large to keep."""
     table = source.table
-    return [str(n) for n, c in table.items() if c.str.match(_NESTED).all() and (c != "").any()]
+    return [
+        str(n)
+        for n, c in table.items()
+        if c.str.match(_NESTED).all() and not c.isin(["", "[]"]).all()
+    ]
+
+
+def _twin(
+    source: Source, sources: Sequence[Source], key: str, wide: Collection[str]
+) -> Source | None:
+    """Another file with the same `wide` columns, for some of the same prompts."""
+    alike = (s for s in sources if s is not source and {key, *wide} <= set(s.table))
+    return next((s for s in alike if s.table[key].isin(source.table[key]).any()), None)
 
 
 def _renamed(

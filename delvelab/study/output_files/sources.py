@@ -5,30 +5,34 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import jmespath
 import orjson
 import pandas as pd
-from jmespath.exceptions import JMESPathError
 
 from delvelab.cli.console import quoted
 from delvelab.display.numbers import listed
 from delvelab.errors import UserError
-from delvelab.files.json_text import loads
 from delvelab.study.output_files.files import is_table
 from delvelab.study.output_files.layout import KNOWN, PROPOSALS, Layout, column_option, question
 from delvelab.study.output_files.table import start_of
 from delvelab.tables import read_table, read_text
-from delvelab.tables.cells import as_text
-from delvelab.tables.columns import find_column, listed_columns, nested_paths, with_paths
+from delvelab.tables.columns import (
+    find_column,
+    listed_columns,
+    nested_paths,
+    record_lists,
+    with_paths,
+)
 from delvelab.tables.header import column_key
 from delvelab.words.conversations import messages_of
 
 SAMPLED_ROWS = 200
 _MAX_OPTIONS = 4
+# These names are offered first, but are never taken without asking.
+_HINTS = {"prompt": ("problem",), "text": ("resps", "solution", "generation", "prediction")}
 # Beside the column that would be the text, one named like this raises the question which it is.
 _TEXT_LIKE = re.compile(
     r"(?!.*(?:ref|gold|expected|correct|target))(?:.*_)?"
-    r"(?:output|response|answer|completion|generation|generated|prediction|hypothesis|reply)s?"
+    r"(?:output|resp(?:onse)?|answer|completion|generation|generated|prediction|hypothesis|reply)s?"
     r"(?:_text)?"
 )
 
@@ -66,17 +70,34 @@ class Source:
         cells = {name: next(filter(None, table.get(name, ())), "") for name in names}
         return {column_option(ours, n): f'such as "{start_of(c, 70)}"' for n, c in cells.items()}
 
-    def wordiest(self, columns: Sequence[str]) -> list[str]:
-        """Return the few of these columns, or of the paths in them, that hold the most words."""
-        table = self.table[list(columns)].head(SAMPLED_ROWS)
+    def likeliest(
+        self, ours: str, columns: Sequence[str], taken: Collection[str] = ()
+    ) -> list[str]:
+        """Return the few of these columns, or of the paths in them, that may well be `ours`.
+
+        Those named like it come first, then the wordiest. None repeats a column that is `taken`.
+        """
+        sample = self.table.head(SAMPLED_ROWS)
+        table = sample[list(columns)]
         names = [*(name for name in columns if not is_json(table[name])), *nested_paths(table)]
+        fields = {name: column_key(re.sub(r".*\.|\[-?\d+]", "", name)) for name in names}
+        if ours == "prompt":
+            names = [name for name in names if not _TEXT_LIKE.fullmatch(fields[name])]
+        hints = (*PROPOSALS[ours], *_HINTS.get(ours, ()))
+        names.sort(key=lambda name: fields[name] not in hints)
         table = with_paths(table, names)
         distinct = {tuple(table[name]): name for name in reversed(names) if name in table}
-        sizes = {
-            name: (sum(len(cell.split()) for cell in set(cells)), sum(map(len, set(cells))))
+        for name in taken:
+            distinct.pop(tuple(sample[name]), None)
+        ranks = {
+            name: (
+                fields[name] in hints,
+                sum(len(cell.split()) for cell in set(cells)),
+                sum(map(len, set(cells))),
+            )
             for cells, name in distinct.items()
         }
-        best = sorted(sizes, key=sizes.__getitem__, reverse=True)[:_MAX_OPTIONS]
+        best = sorted(ranks, key=ranks.__getitem__, reverse=True)[:_MAX_OPTIONS]
         with_spaces = [name for name in best if table[name].str.contains(" ").any()]
         return sorted(with_spaces or best, key=names.index)
 
@@ -88,11 +109,10 @@ class Source:
         """Return the error for a column that is not there, which offers the likeliest."""
         columns = list(self.table.columns)
         problem = f"{self.file}: {what} {listed_columns(columns, nested_paths(self.table))}"
-        likeliest = [name for name in self.wordiest(self.unused(found)) if name not in found]
-        options = self.choices(ours, likeliest)
-        if len(self.table) == 1:
-            lists = [name for name in columns if self.table[name].str.startswith("[{").all()]
-            options = {f"--records {quoted(n)}": "this list has the rows" for n in lists} | options
+        options = {
+            f"--records {quoted(n)}": "this list has the rows" for n in record_lists(self.table)
+        }
+        options |= self.choices(ours, self.likeliest(ours, self.unused(found), found))
         return question(problem, options) if options else UserError(problem)
 
 
@@ -106,10 +126,8 @@ def read_source(file: Path, name: str, layout: Layout) -> Source:
         if len(header) < 2 or not find_column(header, keys):
             table = pd.DataFrame({"text": lines}, range(1, len(lines) + 1), dtype="str")
             return Source(file, name, table, is_plain=True)
-    if layout.records and file not in layout.contexts.values():
-        table = _records(file, layout.records)
-    else:
-        table = read_table(file, optional=[*layout.systems, *layout.theirs, *KNOWN])
+    records = None if file in layout.contexts.values() else layout.records
+    table = read_table(file, optional=[*layout.systems, *layout.theirs, *KNOWN], records=records)
     if table.empty:
         raise UserError(f"{file} has no rows.")
     whole = with_paths(table, layout.theirs)
@@ -150,7 +168,7 @@ def settle_columns(
                 source.choices(ours, [first, *rivals]),
             )
         if ours in ("prompt", "text", "reference") and is_json(table[first]):
-            options = source.choices(ours, [*source.wordiest([first]), first])
+            options = source.choices(ours, [*source.likeliest(ours, [first]), first])
             options |= {column_option(ours, ""): "raters see none"} if ours != "text" else {}
             raise question(f"{source.file}: {first} holds JSON, which raters would see.", options)
     return found
@@ -164,19 +182,3 @@ def is_json(cells: "pd.Series[str]") -> bool:
     except orjson.JSONDecodeError:
         return False
     return bool(values) and all(isinstance(value, dict | list) for value in values)
-
-
-def _records(file: Path, path: str) -> pd.DataFrame:
-    try:
-        records = jmespath.search(path, loads(read_text(file)))
-    except JMESPathError as error:
-        raise UserError(f"--records {path} fails: {error}") from error
-    except ValueError as error:
-        raise UserError(f"{file}: --records needs one JSON document ({error}).") from error
-    if not isinstance(records, list) or not all(isinstance(row, dict) for row in records):
-        raise UserError(f"{file}: --records {path} does not lead to a list of JSON objects.")
-    names = dict.fromkeys(name for record in records for name in record)
-    columns = {n: list(map(str.strip, as_text(row.get(n) for row in records))) for n in names}
-    table = pd.DataFrame(columns, range(1, len(records) + 1), dtype="str")
-    table.attrs["source"] = str(file)
-    return table

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 NEEDED = ("system", "item_set", "prompt", "text")
 COLUMNS = (*NEEDED, "reference", "correct")
 _ROWS_AT_ONCE = 5_000
-_TRUTH = {"true": True, "false": False}
 # A Markdown image anywhere, or a text that is nothing but an image's tag, data or address.
 _IMAGE = (
     r"(?i)!\[[^\]]*\]\(|^<img\s[^>]*>$|^data:image/|^\S+\.(?:png|jpe?g|gif|webp|svg)(?:\?\S*)?$"
@@ -46,6 +45,7 @@ class Outputs:
         extra = {name: pa.array(self.table[name]) for name in self.extra_columns}
         no_extra: dict[str, str] = {}
         is_shown = ((self.table["text"] != "") & ~self._is_overlong).tolist()
+        has_key = "correct" in self.table and (self.table["correct"] == "true").any()
         # Each system's name and each prompt is kept once, however many rows repeat it.
         shared: dict[str, str] = {}
         outputs = []
@@ -59,8 +59,9 @@ class Outputs:
                         shared.setdefault(s, s) for s in (system, item_set, prompt, reference)
                     )
                     own = _Row(extra, row) if extra else no_extra
+                    is_correct = correct == "true" if has_key else None
                     outputs.append(
-                        Output(system, item_set, prompt, text, reference, _TRUTH.get(correct), own)
+                        Output(system, item_set, prompt, text, reference, is_correct, own)
                     )
         return outputs
 

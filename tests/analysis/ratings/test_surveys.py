@@ -99,3 +99,17 @@ def test_someone_who_answered_twice_is_asked_about():
 def test_a_pattern_that_matches_too_little_or_too_much_is_refused(tmp_path, pattern, message):
     with pytest.raises(UserError, match=message):
         read_ratings(saved(qualtrics(), tmp_path / "survey.csv"), wide=pattern)
+
+
+def test_what_describes_the_person_is_never_proposed_as_systems(tmp_path):
+    rows = [["Years", "Pets", "Q1", "Q2"], *([n % 3, (n + 1) % 3, "x", "y"] for n in range(6))]
+    with pytest.raises(UserError, match="--value a=x") as refusal:
+        read_ratings(saved(rows, tmp_path / "s.csv"), wide="Q*")
+    assert "system_a" not in str(refusal.value)
+
+
+def test_a_loop_of_thousands_of_mostly_empty_columns_is_read(tmp_path):
+    rows = [[f"{n}_Q" for n in range(2_100)], ["mild", "hot", "hot", *[""] * 2_097]]
+    with pytest.raises(UserError, match=r"1,900 more") as refusal:
+        read_ratings(saved(rows, tmp_path / "s.csv"), wide="*_Q")
+    assert "--value a/b/tie/skip=hot --value a/b/tie/skip=mild" in str(refusal.value)

@@ -44,6 +44,8 @@ def indents(text):
         "import os\n\n# Sizes\n\nWIDTH = 2",
         "# Set it up\nnpm install",
         ">>> print(1)\n1",
+        "/// Add *two*.\n///\n/// >>> add(1)\nfn add(a: u8) -> u8 {\n    a + 2\n}",
+        "use std::fmt;\n\n//! Jars\n\n#[inline]\npub fn first<T>(a: T) -> T { a }",
         " /\\_/\\\n( o.o )\n > ^ <",
         "| rule | note |\n|-|-|\n| P(A|B) | Bayes |",
         "| a | b |\n|-|-|\n| 1 | 2 | ✓ |",
