@@ -1,5 +1,7 @@
 """The columns of the exported tables."""
 
+from delvelab.study.signals import SIGNALS
+
 RATING_COLUMNS = (
     *("participant", "item", "role", "condition", "choice"),
     *("left", "position", "rt_ms", "chars", "passed"),
@@ -19,8 +21,5 @@ RUN_COLUMNS = (
     *("participant", "run", "status", "started", "finished"),
     *("minutes", "device", "answered", "excluded"),
 )
-SIGNAL_COLUMNS = (
-    *("tab_switches", "one_side", "constant_timing", "clock_ahead"),
-    *("translated", "webdriver", "screen"),
-)
+SIGNAL_COLUMNS = (*SIGNALS, "screen")
 PARTICIPANT_COLUMNS = (*RUN_COLUMNS, "arm", *SIGNAL_COLUMNS)

@@ -26,7 +26,12 @@ port_option = click.option(
 )
 export_option = click.option("--out", type=options.FOLDER, required=True, help="Export folder.")
 SHARE = click.FloatRange(0, 1)
-_ENTRY_LABELS = {"open": "Take the study:", "prolific": "For Prolific:", "link": "For the panel:"}
+_ENTRY_LABELS = {
+    "open": "Take the study:",
+    "prolific": "For Prolific:",
+    "link": "Entry link:",
+    "panel": "Invite raters:",
+}
 
 
 def _amounts(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, float]:
@@ -126,6 +131,23 @@ def _serve(study: Path, host: str, port: int, workers: int, location: Path | str
         click.echo(f"Dashboard:      {address}/admin")
         done([], f"delvelab export {quoted(study)} --out export (Ctrl-C stops the server)")
         run_server(app, listener, workers)
+
+
+@click.command()
+@study_argument
+@click.argument("names", metavar="NAME...", nargs=-1, required=True)
+@click.option(
+    "--url", default="", help="Where the study is served.  [default: prolific.url, or this machine]"
+)
+@click.option("--revoke", is_flag=True, help="Stop these raters' links. Their ratings stay.")
+def invite(study: Path, names: tuple[str, ...], url: str, revoke: bool) -> None:
+    """Print a private link for each rater of a panel."""
+    from delvelab.experiment import invite_raters
+
+    for name, link in invite_raters(study, names, url, revoke=revoke).items():
+        click.echo(f"{name}\t{link}")
+    if revoke:
+        click.echo(f"Revoked {counted(len(set(names)), 'link')}. Inviting again gives a new one.")
 
 
 @click.command()

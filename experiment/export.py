@@ -42,12 +42,14 @@ from delvelab.study.settings import StudySettings
 from delvelab.study.settings.link import Link
 from delvelab.study.settings.recruiting import Codes
 from delvelab.study.settings.template import settings_text
-from delvelab.study.trials import Trial, conduct
+from delvelab.study.trials import Response, Trial, conduct
 from delvelab.tables import write_csv
 
 PROLIFIC_COLUMNS = ("participant", "prolific_pid", "study_id", "session_id")
 # The columns of ratings.csv that only some studies have.
 _OPTIONAL = ("strength", "criterion", "arm", "correct")
+# These cells of an answer say only what was where.
+_PLACING = ("left", "system", "text", "place")
 
 
 @dataclass(frozen=True)
@@ -184,10 +186,7 @@ def _answers(
             "arm": person.arm,
             "version": trial.item_id,
         }
-        own = [
-            (r, KINDS[r.kind].rows(r.value, trial.order, item, r.criterion))
-            for r in trial.responses
-        ]
+        own = [(response, _rows(response, trial, item)) for response in trial.responses]
         for response, (row, *_) in own:
             if not KINDS[response.kind].table:
                 cells |= row
@@ -204,7 +203,7 @@ def _answers(
 
     ratings = _table(rows["ratings"], [*RATING_COLUMNS, *_OPTIONAL, *comments], shown, settings)
     if not (Scale.of(settings).has_strengths or (ratings["strength"] > 1).any()):
-        del ratings["strength"]
+        ratings = ratings.drop(columns=["strength", "first_strength"], errors="ignore")
     scores = _table(rows["scores"], [*SCORE_COLUMNS, *_OPTIONAL[2:], *comments], shown, settings)
     scores = scores.astype({"rank": "Int64", "score": "Int64"})
     scores["item_set"] = scores["item_set"].mask(
@@ -214,12 +213,27 @@ def _answers(
     return ratings, scores.drop(columns=[*unasked, "system_a", "system_b"], errors="ignore")
 
 
+def _rows(response: Response, trial: Trial, item: Item) -> list[Row]:
+    """Return an answer's own cells. A corrected one also has them as first given, as first_NAME."""
+    kind = KINDS[response.kind]
+    rows = kind.rows(response.value, trial.order, item, response.criterion)
+    for first in trial.first_responses:
+        if first.criterion == response.criterion:
+            before = kind.rows(first.value, trial.order, item, first.criterion)
+            for row, old in zip(rows, before, strict=True):
+                row |= {f"first_{name}": old[name] for name in old if name not in _PLACING}
+    return rows
+
+
 def _table(
     rows: list[Row], columns: list[str], shown: dict[int, Item], settings: StudySettings
 ) -> pd.DataFrame:
+    firsts = sorted(name for name in set().union(*rows) if name.startswith("first_"))
+    columns = list(dict.fromkeys([*columns, *firsts]))
     table = pd.DataFrame(rows, columns=[*columns, "version"]).astype({"passed": "boolean"})
     if table["rt_ms"].isna().any():
         table["rt_ms"] = table["rt_ms"].astype("Int64")
+    table[firsts] = table[firsts].convert_dtypes()
     versions = table.pop("version")
     is_planned = {"criterion": settings.criterion, "arm": settings.arm, "correct": False}
     table = table.drop(
@@ -259,7 +273,7 @@ def _participants(
                 "finished": timestamp(last.finished_at),
                 "minutes": round(sum(minutes), 2) if minutes else None,
                 "device": last.device,
-                "answered": last.last_answered,
+                "answered": sum(run.answered for run in own),
                 "excluded": excluding_rule(conduct(trials, rules), rules),
                 **({"arm": person.arm} if person.arm else {}),
                 **person.questionnaire,

@@ -168,6 +168,9 @@ const delivery = (() => {
   if (document.querySelector("[data-completed]")) {
     for (const part of ["background", "questionnaire"]) [part, `${part}-draft`].forEach(forget);
   }
+  // A rater who was away first sends what waited here. Going on would give those trials away.
+  const away = document.querySelector("[data-due]");
+  if (isSupported && away && recall(away.dataset.due)) location.replace(`${address}?resume=1`);
   if (isSupported && document.querySelector("[data-resumes]")) {
     resumeRunWithUnsentAnswers().catch(() => {});
   }

@@ -32,6 +32,9 @@
   // The server knows how long this trial was open before a reload.
   let shownAt = performance.now() - Number(form.dataset.elapsedMs);
   let tabSwitches = 0;
+  // Only counts are kept: never a key, or anything that was on the clipboard.
+  const noSignals = () => ({ copied: 0, pasted: 0, no_input: 1 });
+  let signals = noSignals();
   let hasSeenAll = false;
   let drafted = null;
   let lock = null;
@@ -43,6 +46,7 @@
     $("pair").hidden = $("controls").hidden = !trial;
     $("bar").value = position - before - 1;
     delivery.showStatus(!trial);
+    if ($("stop")) $("stop").disabled = queue.length > 0;
     if (trial && displayed !== position) display(trial);
     if (trial && drafted !== position) resumeDraft();
     if (trial && shownAt === null) shownAt = performance.now();
@@ -61,7 +65,7 @@
     form.querySelector(".context").scrollTop = 0;
     $("count").textContent = form.dataset.progress
       .replace(/\{number\}/g, position - before).replace(/\{total\}/g, total);
-    if ($("practice")) $("practice").hidden = position > Number(form.dataset.practice);
+    if ($("practice")) $("practice").hidden = position - before > Number(form.dataset.practice);
     form.reset();
     showSliders();
     form.elements.position.value = position;
@@ -136,7 +140,7 @@
     const answer = {};
     new FormData(form).forEach((value, name) => { answer[name] = value; });
     if (button.name) answer[button.name] = button.value;
-    Object.assign(answer, { position, ms, tab_switches: tabSwitches });
+    Object.assign(answer, { position, ms, tab_switches: tabSwitches, signals });
     queue.push(answer);
     if (!delivery.recall(position)) delivery.keep(position, JSON.stringify(answer));
     $("warning").hidden = ms >= trials.get(position).minimum_ms;
@@ -145,6 +149,7 @@
     position += 1;
     shownAt = null;
     tabSwitches = 0;
+    signals = noSignals();
     render();
     send();
     fetchAhead();
@@ -260,6 +265,14 @@
       if (type === "input" || target.matches("[data-sets]")) delivery.keepDraft("draft", form);
     });
   }
+  // The click of a screen reader or of dictation is trusted too, though no key or pointer made it.
+  for (const type of ["click", "keydown", "pointerdown"]) {
+    document.addEventListener(type, (event) => { if (event.isTrusted) signals.no_input = 0; }, true);
+  }
+  document.addEventListener("copy", ({ target }) => {
+    if (!target.matches || !target.matches("input, textarea")) signals.copied += 1;
+  });
+  form.addEventListener("paste", ({ target }) => { if (target.matches("textarea")) signals.pasted += 1; });
   document.addEventListener("keydown", onKey);
   document.addEventListener("visibilitychange", () => {
     if (document.hidden) tabSwitches += 1;

@@ -11,7 +11,7 @@ from delvelab.study.assignment.checks import fitting_items
 from delvelab.study.files import ITEMS, OUTPUTS, RATINGS
 from delvelab.study.items import Item, parse_items
 from delvelab.study.output_files import Outputs, read_outputs
-from delvelab.study.outputs import Output
+from delvelab.study.outputs import Output, systems_in
 from delvelab.study.settings import StudySettings
 
 
@@ -61,6 +61,9 @@ def checked_bank(
 
 def _misfits(items: list[Item], outputs: list[Output], settings: StudySettings) -> Iterator[str]:
     count = settings.texts_per_trial
+    known = systems_in(items, outputs)
+    if unknown := [name for name in settings.focused if name not in known]:
+        yield f"focus names {listed(unknown)}, and the systems are: {listed(known, 20) or 'none'}"
     shown = [item for item in items if getattr(settings.trials, item.role, 0)]
     if count != 2 and not outputs and not any(item.kind == "drawn" for item in items):
         yield f"texts_per_trial is {count}, which needs a study made with init --texts"

@@ -26,7 +26,7 @@ class Conduct(NamedTuple):
     """What the rules look at. Practice trials play no part.
 
     `ratings` counts the answers to critical and distractor items, and `fast` those among them
-    that were too fast.
+    that were too fast. `attention` and `language` count all checks of those roles.
     """
 
     answered: int = 0
@@ -34,6 +34,8 @@ class Conduct(NamedTuple):
     fast: int = 0
     failed_language: int = 0
     ratings: int = 0
+    attention: int = 0
+    language: int = 0
 
     def plus(self, other: "Conduct") -> "Conduct":
         return Conduct(*map(add, self, other))
@@ -42,26 +44,39 @@ class Conduct(NamedTuple):
 def conduct_of(trials: Iterable[Answered]) -> Conduct:
     """Sum up one participant's answered trials."""
     answered = ratings = fast = 0
-    failed = []
+    failed, checks = [], []
     for role, is_fast, has_failed in trials:
         answered += role != "practice"
         if role in RATED:
             ratings += 1
             fast += is_fast
-        elif has_failed:
-            failed.append(role)
-    return Conduct(answered, failed.count("attention"), fast, failed.count("language"), ratings)
+        else:
+            checks.append(role)
+            failed += [role] if has_failed else []
+    return Conduct(
+        answered,
+        failed.count("attention"),
+        fast,
+        failed.count("language"),
+        ratings,
+        checks.count("attention"),
+        checks.count("language"),
+    )
 
 
 def excluding_rule(conduct: Conduct, rules: Exclusions) -> str | None:
     """Return the first of `RULES` that excludes this participant, or None if they are usable."""
+
+    def fails(failed: int, checks: int) -> bool:
+        return failed >= 2 and 5 * failed > checks if rules.forgiving else failed > 0
+
     if conduct.answered < rules.min_trials or conduct.ratings == 0:
         return "min_trials"
-    if rules.attention and conduct.failed_attention:
+    if rules.attention and fails(conduct.failed_attention, conduct.attention):
         return "attention"
     if rules.max_fast is not None and conduct.fast > rules.max_fast:
         return "max_fast"
-    if rules.language and conduct.failed_language:
+    if rules.language and fails(conduct.failed_language, conduct.language):
         return "language"
     return "too_fast" if conduct.fast == conduct.ratings else None
 

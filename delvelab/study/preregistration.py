@@ -16,7 +16,7 @@ from delvelab.study.settings import StudySettings
 # The settings that can change what is found. Codes, pay and most wording cannot.
 _PLANNED = (
     *("language", "points", "text_format", "baseline", "recruitment", "devices"),
-    *("texts_per_trial", "feedback"),
+    *("texts_per_trial", "feedback", "ratings_per_item", "population", "focus"),
 )
 
 

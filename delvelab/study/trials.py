@@ -25,7 +25,8 @@ class Trial:
 
     `position` counts through all of the person's runs. `order` has the letters of the item's texts
     as they are shown, such as "ba". `rt_ms` is None where the reading time cannot be known.
-    `in_balance` says that the counters of assignment include this trial.
+    `in_balance` says that the counters of assignment include this trial. `signals` counts what the
+    page's script noticed, and `first_responses` are kept if the answer was corrected.
     """
 
     position: int
@@ -39,6 +40,8 @@ class Trial:
     browser_ms: int | None = None
     tab_switches: int = 0
     in_balance: bool = False
+    signals: dict[str, int] = field(default_factory=dict)
+    first_responses: list[Response] = field(default_factory=list)
 
     @property
     def is_answered(self) -> bool:
@@ -74,6 +77,15 @@ def responses_in(form: Form, order: str, settings: StudySettings) -> list[Respon
         Response(each.name, each.kind, KINDS[each.kind].read(form, order, each, settings))
         for each in settings.criteria
     ]
+
+
+def form_of(trial: Trial, settings: StudySettings) -> Form:
+    """Return the fields from which `responses_in` would read a trial's answer."""
+    criteria, form = {each.name: each for each in settings.criteria}, dict[str, str]()
+    for response in trial.responses:
+        if criterion := criteria.get(response.criterion):
+            form |= KINDS[response.kind].write(response.value, trial.order, criterion, settings)
+    return form
 
 
 def conduct(trials: Iterable[Trial], rules: Exclusions) -> Conduct:

@@ -165,6 +165,9 @@ def _is_shown(wording: str, study: Study) -> bool:
         "practice": settings.trials.practice > 0,
         **{device: device in settings.devices and is_picky for device in DEVICES},
         "devices": is_picky,
+        **dict.fromkeys(
+            ["stop", "work_left", "no_work", "next_block", "corrections", "back"], settings.is_panel
+        ),
         "text": settings.texts_per_trial != 2,
         "reference": study.has_references,
         "ranks": "rank" in kinds,
@@ -176,7 +179,7 @@ def _is_shown(wording: str, study: Study) -> bool:
         **dict.fromkeys(
             ["required", "some_required"], any(q.required for q in settings.questionnaire)
         ),
-        "took_part": recruitment != "open",
+        "took_part": recruitment in ("prolific", "link"),
         **dict.fromkeys(["reconsider", "may_close"], recruitment != "prolific"),
         "back_to_panel": recruitment == "link",
         **dict.fromkeys(["compare", "next", "criteria_keys"], several),

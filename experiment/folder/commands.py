@@ -48,12 +48,14 @@ from delvelab.errors import UserError
     help="With --texts: 1 to score each text, 2 to compare them, or more to rank them.",
 )
 @click.option("--open", "open_entry", is_flag=True, help="Admit any visitor, without Prolific.")
+@click.option("--panel", is_flag=True, help="Invite raters who come back, without Prolific.")
 def init(
     study: Path,
     items: Path | None,
     texts: tuple[Path, ...],
     trials: tuple[str, ...],
     open_entry: bool,
+    panel: bool,
     texts_per_trial: int,
     **layout: Any,
 ) -> None:
@@ -72,7 +74,13 @@ def init(
         raise UserError("--column, --system, --prompts, --references and --records need --texts.")
     outputs = read_outputs(texts, **layout) if texts else None
     secret = init_study(
-        study, items, design, texts=outputs, open_entry=open_entry, texts_per_trial=texts_per_trial
+        study,
+        items,
+        design,
+        texts=outputs,
+        open_entry=open_entry,
+        panel=panel,
+        texts_per_trial=texts_per_trial,
     )
     if outputs:
         systems, prompts = outputs.table["system"].unique(), outputs.table["item_set"].nunique()

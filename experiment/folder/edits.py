@@ -62,8 +62,14 @@ def compare(connection: sa.Connection, study: Study, source: str) -> Edited:
             )
         names, changes = match_names(outputs_in(_shown(connection)), listed, names)
     items = [names.stored_item(item) for item in study.items]
-    study = replace(study, items=items, outputs=names.stored_outputs(study.outputs))
+    study = replace(study, items=items, outputs=names.stored_outputs(study.outputs), names=names)
     renamed = _renamed_arms(connection, served, settings)
+    removed = _arms(served).keys() - renamed.keys() - _arms(settings).keys()
+    is_rearranged = removed or bool(_arms(served)) != bool(_arms(settings))
+    if served and is_rearranged and study.settings.is_panel and count_participants(connection):
+        raise UserError(
+            f"A panel's raters keep their arms, which this edit would end. {_START_ANEW}"
+        )
     changes += [f"arm {old} was renamed {new}" for old, new in renamed.items()]
     if served:
         changes += _arm_changes(served, settings, renamed)

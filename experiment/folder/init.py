@@ -32,6 +32,7 @@ CHECKS = "checks.csv"
 _CODE_LETTERS = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"
 # A study of systems gets as many pairs as can be read briskly in this time, within these bounds.
 _READING_MINUTES, _FEWEST_PAIRS, _MOST_PAIRS = 12, 5, 20
+_PANEL_RATINGS = 3
 _FOR_RIGHT_ANSWERS = {
     "question": "Which text is the right one?",
     "left_button": "The left text",
@@ -46,6 +47,7 @@ def init_study(
     *,
     texts: Path | str | Sequence[Path | str] | Outputs | None = None,
     open_entry: bool = False,
+    panel: bool = False,
     texts_per_trial: int = 2,
 ) -> str:
     """Make a study folder, and return its dashboard password.
@@ -55,8 +57,11 @@ def init_study(
     compares the systems, and `items` may hold checks. `trials` changes the number of trials of the
     roles that it names. Check items that the design needs and the bank lacks are added.
     With one of `texts_per_trial` the first criterion is a score, and with more than two a rank.
+    A `panel` has invited raters who come back, three for each item.
     """
     folder = Path(folder)
+    if panel and open_entry:
+        raise UserError("A study is either open or a panel.")
     if not 1 <= texts_per_trial <= len(LETTERS):
         raise UserError(f"A trial has 1 to {len(LETTERS)} texts.")
     names = [*FILES, OUTPUTS] if texts else FILES
@@ -89,6 +94,8 @@ def init_study(
         o.is_correct for o in (outputs.texts if outputs else ())
     ):
         values |= {"points": 2, "wording": _FOR_RIGHT_ANSWERS}
+    if panel:
+        values |= {"recruitment": "panel", "ratings_per_item": _PANEL_RATINGS}
     values |= {"texts_per_trial": texts_per_trial, "criterion": _first_criterion(texts_per_trial)}
     settings = StudySettings.model_validate(values)
     bank = checked_bank(str(source or "The texts"), given, problems, outputs, settings)

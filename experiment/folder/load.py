@@ -16,6 +16,7 @@ from delvelab.study.assignment.checks import has_long_prompts
 from delvelab.study.bank import Bank, read_bank
 from delvelab.study.criteria import KINDS
 from delvelab.study.files import CONSENT, DEBRIEF, INSTRUCTIONS, SETTINGS
+from delvelab.study.identity import Names
 from delvelab.study.items import Item
 from delvelab.study.outputs import Output
 from delvelab.study.settings import Arm, StudySettings, read_settings
@@ -45,10 +46,11 @@ class Study:
     arm_instructions: dict[str, str] = field(default_factory=dict)
     outputs: list[Output] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    names: Names = field(default_factory=Names)
 
     @cached_property
     def assignment(self) -> Assignment:
-        return Assignment(self.settings, self.items, self.outputs)
+        return Assignment(self.settings, self.items, self.outputs, self.names)
 
     @cached_property
     def has_references(self) -> bool:
@@ -158,6 +160,10 @@ def _recruitment_problems(settings: StudySettings) -> Iterator[str]:
             yield "two codes are the same, so Prolific could not tell the outcomes apart"
     if settings.recruitment == "link" and not (settings.link.exit_url or codes["completed"]):
         yield "link.exit_url and codes.completed are both empty, so nobody could get credit"
+    if settings.ratings_per_item and not settings.is_panel:
+        yield 'ratings_per_item is for recruitment = "panel"; other studies fill all items evenly'
+    if settings.max_participants and settings.is_panel:
+        yield "max_participants is not for a panel, whose size is whom you invite"
     if settings.prolific.signed_links and not settings.prolific.url:
         yield "prolific.signed_links needs prolific.url, to which each link is signed"
 

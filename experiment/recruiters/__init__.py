@@ -3,6 +3,7 @@
 from delvelab.experiment.recruiters.base import Exit, Identity, Outcome, Recruiter
 from delvelab.experiment.recruiters.link import LinkRecruiter
 from delvelab.experiment.recruiters.open import OpenRecruiter
+from delvelab.experiment.recruiters.panel import PanelRecruiter
 from delvelab.experiment.recruiters.prolific import ProlificRecruiter
 from delvelab.study.settings import StudySettings
 
@@ -11,6 +12,7 @@ __all__ = ["Exit", "Identity", "Outcome", "Recruiter", "recruiter_for"]
 _RECRUITERS: dict[str, type[Recruiter]] = {
     "open": OpenRecruiter,
     "link": LinkRecruiter,
+    "panel": PanelRecruiter,
     "prolific": ProlificRecruiter,
 }
 

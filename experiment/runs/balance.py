@@ -11,10 +11,10 @@ from delvelab.experiment.folder.load import Study
 from delvelab.experiment.storage.bank import textless_items
 from delvelab.experiment.storage.counters import read_counts
 from delvelab.experiment.storage.people import find_people
-from delvelab.experiment.storage.records import status
+from delvelab.experiment.storage.records import Person, status
 from delvelab.experiment.storage.schema import items, people, runs
 from delvelab.experiment.storage.state import served_names
-from delvelab.study.assignment import counters
+from delvelab.study.assignment import Tally, counters
 from delvelab.study.assignment.counters import item_group, pair_group, pair_key, set_group
 from delvelab.study.assignment.systems import Pairings
 from delvelab.study.identity import Names
@@ -99,6 +99,18 @@ def balance_of(connection: sa.Connection, study: Study, now: float) -> dict[str,
         else:
             balances[arm] = Balance(spreads, {}, {})
     return balances
+
+
+def items_due(connection: sa.Connection, study: Study, person: Person) -> int:
+    """Count the critical items that a panel's rater can still get after their latest block."""
+    answered, latest = person.run.trials[: person.run.answered], Tally()
+    for item in textless_items(connection, (trial.item_id for trial in answered)).values():
+        latest.add(counters(item, person.history))
+
+    def counts(group: str) -> Mapping[str, int]:
+        return {**read_counts(connection, group), **latest(group)}
+
+    return study.assignment.due(counts, person.arm, person.history)
 
 
 def _not_yet_usable(connection: sa.Connection, now: float) -> Iterator[tuple[int, str, bool]]:

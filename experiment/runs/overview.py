@@ -40,21 +40,28 @@ class Overview:
 def overview_of(connection: sa.Connection, settings: StudySettings, now: float) -> Overview:
     """Count the study's people as they stand at the time `now`."""
     seconds = (runs.c.finished_at - runs.c.started_at).label("seconds")
-    answers = runs.c.answered_before + runs.c.answered
-    columns = (runs.c.page, runs.c.seen_at, answers, people.c.excluded, people.c.arm, seconds)
+    columns = (
+        runs.c.page,
+        runs.c.seen_at,
+        runs.c.answered,
+        people.c.excluded,
+        people.c.arm,
+        seconds,
+        people.c.earlier,
+    )
     rows = connection.execute(sa.select(*columns).select_from(WITH_LAST_RUN).where(INCLUDED)).all()
     statuses: Counter[str] = Counter()
     dropped: Counter[tuple[int, str]] = Counter()
     rules: Counter[str | None] = Counter()
     arms = defaultdict(Counter, {arm.name: Counter[str]() for arm in settings.arm})
-    for page, seen_at, answered, excluded, arm, _ in rows:
+    for page, seen_at, answered, excluded, arm, _, earlier in rows:
         if page == "consent":
             continue
         statuses[state := status(page, seen_at, now)] += 1
-        if state == "dropped out":
+        if state == "dropped out" and not settings.is_panel:
             dropped[answered, stopping_place(page, answered)] += 1
         # The analysis never meets someone who answered nothing but practice.
-        if has_answers := answered > settings.trials.practice:
+        if has_answers := answered > settings.trials.practice or any(earlier):
             rules[excluded] += 1
         if arm:
             arms[arm].update({state: 1, "usable": has_answers and not excluded})

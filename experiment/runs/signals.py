@@ -9,6 +9,8 @@ from delvelab.experiment.storage.records import Run
 MIN_ANSWERS = 8
 CONSTANT_VARIATION = 0.1
 AHEAD_FACTOR, AHEAD_MS = 1.25, 5_000
+# What the page's script counts on each trial.
+COUNTED = ("copied", "pasted", "no_input")
 
 
 def signals_of(runs: Sequence[Run]) -> dict[str, object]:
@@ -27,6 +29,8 @@ def signals_of(runs: Sequence[Run]) -> dict[str, object]:
         "one_side": len(set(sides)) == 1 if len(sides) >= MIN_ANSWERS else None,
         "constant_timing": _is_constant(times) if len(times) >= MIN_ANSWERS else None,
         "clock_ahead": claimed > allowed if timed else None,
+        **{name: sum(t.signals.get(name, 0) for t in timed) if timed else None for name in COUNTED},
+        "no_script": len(answered) - len(timed),
         "translated": browser.get("translated"),
         "webdriver": browser.get("webdriver"),
         "screen": browser.get("screen"),

@@ -11,11 +11,14 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from delvelab.experiment.folder.load import Study
+from delvelab.experiment.runs.balance import items_due
 from delvelab.experiment.storage.bank import store_items
-from delvelab.experiment.storage.counters import add_counts, read_counts
+from delvelab.experiment.storage.counters import read_counts
 from delvelab.experiment.storage.database import Database
 from delvelab.experiment.storage.people import (
     WITH_LAST_RUN,
+    add_run,
+    change_arm,
     find_people,
     insert_person,
     next_id,
@@ -29,7 +32,7 @@ from delvelab.experiment.storage.records import IDLE_S, Page, Person, Run
 from delvelab.experiment.storage.schema import people, runs
 from delvelab.experiment.storage.state import read_state
 from delvelab.experiment.storage.writers import NotStored
-from delvelab.study.assignment import Block, arm_counter
+from delvelab.study.assignment import Block
 from delvelab.study.roles import RunKind
 from delvelab.study.settings import StudySettings
 from delvelab.study.timing import SteadyClock, reading_time
@@ -101,6 +104,7 @@ class Answer:
     form: Mapping[str, str]
     browser_ms: int | None = None
     tab_switches: int = 0
+    signals: Mapping[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -112,6 +116,14 @@ class Visitor:
     external_id: str | None = None
     study_id: str | None = None
     session_id: str | None = None
+
+
+def new_token() -> str:
+    return secrets.token_urlsafe(24)
+
+
+def new_pseudonym(rng: random.Random) -> str:
+    return f"p{rng.getrandbits(48):012x}"
 
 
 def returning(connection: sa.Connection, visitor: Visitor) -> str | None:
@@ -144,7 +156,7 @@ def enter(live: LiveStudy, visitor: Visitor) -> str:
         run = Run(id_, 1, visitor.device, now, now, visitor.study_id, visitor.session_id)
         # An open link is also opened by crawlers, so its visitors hold no place yet.
         run.under_way = bool(visitor.external_id)
-        token, pseudonym = secrets.token_urlsafe(24), f"p{live.rng().getrandbits(48):012x}"
+        token, pseudonym = new_token(), new_pseudonym(live.rng())
         kind = "preview" if visitor.is_preview else live.kind
         person = Person(run, id_, token, pseudonym, kind, now, visitor.external_id)
         insert_person(connection, person, settings.exclusions)
@@ -157,11 +169,22 @@ def visit(live: LiveStudy, token: str) -> Person:
         person = person_by_token(connection, token)
     # Reloading the consent page is no progress, and must not keep a place or an old admission.
     is_resting = person and person.run.page in ("consent", "completed", "declined")
+    is_resting = is_resting or (person and is_away(live, person))
     if person and (is_resting or person.run.seen_at > live.clock() - 60):
         return person
     with _step(live, token) as (connection, person):
         save_run(connection, person, live.study.settings.exclusions)
     return person
+
+
+def is_away(live: LiveStudy, person: Person) -> bool:
+    """Say whether a panel's rater left a block so long ago that its rest goes to the others."""
+    run = person.run
+    return (
+        live.study.settings.is_panel
+        and run.page == "trials"
+        and run.seen_at < live.clock() - IDLE_S
+    )
 
 
 def consent(live: LiveStudy, token: str, agrees: bool) -> None:
@@ -191,29 +214,82 @@ def reconsider(live: LiveStudy, token: str) -> None:
             save_run(connection, person, live.study.settings.exclusions)
 
 
-def start(live: LiveStudy, token: str) -> None:
-    """Draw the run's block of trials and start its clock."""
-    assignment = live.study.assignment
+def start(live: LiveStudy, token: str, device: str = "", after_run: int | None = None) -> None:
+    """Draw a block of trials and start its clock.
+
+    A panel's rater gets a further block by naming the run that it is to come after, so that a
+    repeated request begins only one.
+    """
+    settings, assignment = live.study.settings, live.study.assignment
     with _step(live, token, release_idle=True) as (connection, person):
-        if person.run.page != "instructions":
+        is_further = settings.is_panel and after_run == person.last_run
+        if person.run.page not in (("trials", "completed") if is_further else ("instructions",)):
             return
         check_installation(live, connection)
+        if settings.is_panel and person.is_included:
+            _check_entry(connection)
+        if is_further and person.run.trials:
+            add_run(connection, person, settings.exclusions, person.run.seen_at)
+        person.run.device = device or person.run.device
         counts = partial(read_counts, connection)
-        if person.arm in assignment.arms:
-            block = assignment.draw(
-                counts,
-                live.rng(),
-                person.arm,
-                history=person.history if person.last_run > 1 else None,
-                weights=read_state(connection, "weights"),
-            )
-            _begin(live, connection, person, block)
-        else:
+        if person.arm not in assignment.arms:
             # An edit removed the arm whose instructions they read, so they read another's first.
-            person.arm, old = assignment.draw_arm(counts, live.rng()), person.arm
-            add_counts(connection, {arm_counter(old): -person.in_arm_balance})
-            person.in_arm_balance = False
-            save_people(connection, [person], live.study.settings.exclusions)
+            person.run.page = "instructions"
+            change_arm(
+                connection, person, assignment.draw_arm(counts, live.rng()), settings.exclusions
+            )
+            return
+        block = assignment.draw(
+            counts,
+            live.rng(),
+            person.arm,
+            history=person.history if settings.is_panel else None,
+            is_first=not person.earlier.answered,
+            weights=read_state(connection, "weights"),
+        )
+        _begin(live, connection, person, block)
+
+
+def stop(live: LiveStudy, token: str) -> None:
+    """End a panel rater's block early. What they have not answered goes back to the others."""
+    with _step(live, token) as (connection, person):
+        if live.study.settings.is_panel and (run := person.run).page == "trials":
+            run.page, run.under_way, run.finished_at = "completed", False, run.seen_at
+            save_run(connection, person, live.study.settings.exclusions)
+
+
+def correctable(live: LiveStudy, person: Person) -> list[Trial]:
+    """Return the trials whose answers a panel's rater may change: those of the block just done.
+
+    A question with a right answer has none, since a second try would raise the accuracy.
+    """
+    is_allowed = live.study.settings.is_panel and not live.study.has_right_answers
+    run = person.run
+    return run.trials[: run.answered] if is_allowed and run.page == "completed" else []
+
+
+def correct(live: LiveStudy, token: str, answer: Answer) -> None:
+    """Replace a `correctable` answer, and keep the first one beside it."""
+    settings = live.study.settings
+    with _step(live, token) as (connection, person):
+        for trial in correctable(live, person):
+            if trial.position == answer.position:
+                try:
+                    responses = responses_in(answer.form, trial.order, settings)
+                except ValueError as error:
+                    raise InvalidAnswer from error
+                if responses != trial.responses:
+                    trial.first_responses = trial.first_responses or trial.responses
+                    trial.responses = responses
+                    save_run(connection, person, settings.exclusions)
+
+
+def work_left(live: LiveStudy, person: Person) -> int:
+    """Count the items that a panel's rater could still get, once idle blocks are given back."""
+    with live.database.writing() as connection:
+        _release_idle(live, connection)
+    with live.database.reading() as connection:
+        return items_due(connection, live.study, person)
 
 
 def record(
@@ -239,6 +315,7 @@ def record(
                 is_valid = False
                 break
             trial.browser_ms, trial.tab_switches = answer.browser_ms, answer.tab_switches
+            trial.signals = {name: count for name, count in answer.signals.items() if count}
             if was_set_back:
                 trial.rt_ms, run.shown_at = answer.browser_ms, live.clock()
                 run.seen_at = run.shown_at
@@ -313,7 +390,8 @@ def _begin(live: LiveStudy, connection: sa.Connection, person: Person, block: Bl
         item, role = planned.item, planned.role
         item_id = next(drawn_ids) if item.kind == "drawn" else live.item_ids[item.item]
         run.trials.append(Trial(position, item_id, role, item.correct, item.chars, planned.order))
-    run.page, run.shown_at = "trials", run.seen_at
+    run.page, run.under_way = ("trials", True) if run.trials else ("completed", False)
+    run.shown_at = run.seen_at
     save_run(connection, person, live.study.settings.exclusions)
 
 

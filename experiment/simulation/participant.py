@@ -65,6 +65,8 @@ class Participant:
     @property
     def link(self) -> str:
         settings, name = self.crowd.settings, f"sim{self.number}"
+        if settings.is_panel:
+            return self.address
         if settings.recruitment == "link":
             return "/?" + urlencode({settings.link.id_parameter: name})
         ids = {"PROLIFIC_PID": name, "STUDY_ID": "simulated", "SESSION_ID": f"session{self.number}"}
@@ -79,16 +81,28 @@ class Participant:
         """Enter, consent, answer any first questions and start. Returns the number of trials."""
         page = self._request("GET", self.link)
         for fields in ({"consent": "yes"}, questionnaire or {}, {}):
-            if "<progress" not in page:
+            if "<progress" not in page and "<form" in page and "after_run" not in page:
                 page = self._submit(page, fields)
         return len(self.own_plan())
 
+    def take_block(self, questionnaire: dict[str, str] | None = None) -> int:
+        """As a panel's rater, do the next block, if there is one. Returns its number of trials."""
+        self._plan, self.acknowledged = [], []
+        if run := re.findall(
+            r'name="after_run" value="(\d+)"', page := self._request("GET", self.link)
+        ):
+            self._submit(page, {"after_run": run[0]})
+        elif "<form" not in page:
+            return 0
+        self.answer(count := self.begin(questionnaire), count)
+        return count
+
     def answer(self, until: int, at_once: int = 1) -> None:
-        """Answer up to this position as the page's script does, sending so many at a time."""
+        """Answer so many trials of the block as the page's script does, `at_once` in a request."""
         while (done := len(self.acknowledged)) < until:
             ready = until
             if self.crowd.fetches_texts:
-                pairs = json.loads(self._request("GET", f"{self.address}/pairs?after={done}"))
+                pairs = json.loads(self._request("GET", f"{self.address}/pairs"))
                 ready = min(until, done + len(pairs))
             for start in range(done, ready, at_once):
                 due = self.own_plan()[start : min(start + at_once, ready)]

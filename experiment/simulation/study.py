@@ -2,6 +2,7 @@
 
 import random
 import tempfile
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -11,10 +12,12 @@ from delvelab.cli.console import progress
 from delvelab.errors import UserError
 from delvelab.experiment.export import Export, export_from
 from delvelab.experiment.folder.load import load_study
+from delvelab.experiment.runs.panel import invite
 from delvelab.experiment.simulation.participant import Crowd, Manner, Participant, Send
 from delvelab.experiment.storage.engine import FILE_NAME
 from delvelab.experiment.web.app import build_app
 from delvelab.experiment.web.context import live_study_of
+from delvelab.study.settings import StudySettings
 from delvelab.study.settings.wording import Question
 from delvelab.study.simulated import Population, Preference
 
@@ -78,14 +81,32 @@ def simulate_study(
         ):
             crowd = Crowd(settings, database, Population(planted, seed), fetches_texts=False)
             send = sender(app)
-            for number, manner in enumerate(manners):
-                about = {each.name: _reply(each, rng) for each in settings.questionnaire}
-                person = Participant(crowd, number, send, manner, clock.wait)
-                person.take_study(settings.trials.total, about)
+            people = (Participant(crowd, n, send, m, clock.wait) for n, m in enumerate(manners))
+            if settings.is_panel:
+                _work_through(list(people), rng, advance)
+            for person in people:
+                person.take_study(settings.trials.total, _about(settings, rng))
                 advance(1)
             export = export_from(database, loaded.settings, "simulated", clock(), loaded.folder)
-    people = export.participants.assign(simulated_as=manners)
-    return replace(export, participants=people, details=export.details | asdict(planted))
+    described = export.participants.assign(simulated_as=manners)
+    return replace(export, participants=described, details=export.details | asdict(planted))
+
+
+def _work_through(
+    raters: list[Participant], rng: random.Random, advance: Callable[[int], None]
+) -> None:
+    """Invite a panel, whose raters then take a block each in turn until no work is left."""
+    crowd = raters[0].crowd
+    tokens = invite(crowd.database, [f"sim{r.number}" for r in raters], 0, "simulated", rng)
+    for rater, token in zip(raters, tokens.values(), strict=True):
+        rater.address = f"/run/{token}"
+    while sum(rater.take_block(_about(crowd.settings, rng)) for rater in raters):
+        pass
+    advance(len(raters))
+
+
+def _about(settings: StudySettings, rng: random.Random) -> dict[str, str]:
+    return {question.name: _reply(question, rng) for question in settings.questionnaire}
 
 
 def _manners(count: int, inattentive: float, rushing: float, rng: random.Random) -> list[Manner]:

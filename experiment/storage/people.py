@@ -125,7 +125,8 @@ def save_run(connection: sa.Connection, person: Person, rules: Exclusions) -> No
 def add_run(connection: sa.Connection, person: Person, rules: Exclusions, now: float) -> None:
     """End a person's latest run, whose unanswered trials are dropped, and begin another."""
     last = person.run
-    last.under_way = False
+    # No position is used twice, or an old page's answer could land on another item.
+    last.under_way, position = False, last.position_before + len(last.trials)
     save_run(connection, person, rules)
     del last.trials[last.answered :]
     _update_runs(connection, [last])
@@ -133,9 +134,17 @@ def add_run(connection: sa.Connection, person: Person, rules: Exclusions, now: f
     person.earlier = person.earlier.plus(conduct(last.trials, rules))
     person.last_run += 1
     person.run = Run(person.id, person.last_run, last.device, now, now, page="instructions")
-    person.run.answered_before = last.last_answered
+    person.run.position_before = position
     connection.execute(_INSERT_RUN, {name: getattr(person.run, name) for name in _RUN_FIELDS})
     connection.execute(_UPDATE_PERSON, _person_row(person) | {"person": person.id})
+
+
+def change_arm(connection: sa.Connection, person: Person, arm: str, rules: Exclusions) -> None:
+    """Move a person, and all that they count for, to another arm."""
+    was_withdrawn, person.withdrawn = person.withdrawn, True
+    _derive(connection, [person], rules)
+    person.arm, person.withdrawn = arm, was_withdrawn
+    save_people(connection, [person], rules)
 
 
 def erase_person(connection: sa.Connection, person: Person) -> None:
@@ -254,4 +263,6 @@ def _run(row: Sequence[Any]) -> Run:
     run.trials = [Trial(**stored) for stored in row[-1]]
     for trial in run.trials[: run.answered]:
         trial.responses = [Response(**stored) for stored in trial.responses]  # type: ignore[arg-type]
+        if trial.first_responses:
+            trial.first_responses = [Response(**each) for each in trial.first_responses]  # type: ignore[arg-type]
     return run

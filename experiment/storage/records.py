@@ -23,8 +23,8 @@ class Run:
     """One sitting, with one block of trials. A person's runs have the `number` 1, 2 and so on.
 
     `under_way` says that their place and their unanswered trials are kept for them. `answered`
-    counts this run's answered trials, which are always its first ones, and `answered_before`
-    those of earlier runs.
+    counts this run's answered trials, which are always its first ones, and `position_before` is the
+    last position that earlier runs used.
     """
 
     person_id: int
@@ -37,7 +37,7 @@ class Run:
     page: Page = "consent"
     shown_at: float = 0.0
     finished_at: float | None = None
-    answered_before: int = 0
+    position_before: int = 0
     answered: int = 0
     under_way: bool = False
     browser: dict[str, Any] = field(default_factory=dict)
@@ -50,7 +50,7 @@ class Run:
     @property
     def last_answered(self) -> int:
         """The position up to which the person has answered."""
-        return self.answered_before + self.answered
+        return self.position_before + self.answered
 
 
 @dataclass(slots=True)

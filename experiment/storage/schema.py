@@ -134,7 +134,7 @@ runs = Table(
     Column("page", Text, nullable=False),
     Column("shown_at", Double, nullable=False),
     Column("finished_at", Double),
-    Column("answered_before", Integer, nullable=False),
+    Column("position_before", Integer, nullable=False),
     Column("answered", Integer, nullable=False),
     Column("under_way", Boolean, nullable=False),
     Column("browser", JSON, nullable=False),

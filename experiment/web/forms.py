@@ -1,7 +1,7 @@
 """What a participant's browser sends, checked."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
@@ -23,6 +23,9 @@ class SentAnswer(BaseModel):
     position: int
     ms: Annotated[int, Field(ge=0, lt=2**53)] | None = None
     tab_switches: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    signals: dict[
+        Literal["copied", "pasted", "no_input"], Annotated[int, Field(ge=0, lt=2**31)]
+    ] = {}
 
     def as_answer(self) -> Answer:
         """Return the answer. Fields such as choice.NAME may also come nested, under `choice`."""
@@ -31,7 +34,13 @@ class SentAnswer(BaseModel):
             form |= (
                 {name: sent} if isinstance(sent, str) else {f"{name}.{k}": sent[k] for k in sent}
             )
-        return Answer(self.position, form, self.ms, self.tab_switches)
+        return Answer(
+            self.position,
+            form,
+            self.ms,
+            self.tab_switches,
+            {str(k): n for k, n in self.signals.items()},
+        )
 
 
 class Browser(BaseModel):

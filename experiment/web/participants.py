@@ -18,8 +18,10 @@ from delvelab.experiment.web import forms
 from delvelab.experiment.web.context import entry_query, live, matches
 from delvelab.experiment.web.devices import device_of
 from delvelab.experiment.web.pages import exit_page, feedback_for, page
-from delvelab.experiment.web.shown import next_shown
+from delvelab.experiment.web.shown import next_shown, starts_of
+from delvelab.study.criteria.base import Form
 from delvelab.study.timing import unaccounted_ms
+from delvelab.study.trials import Trial, conduct, form_of
 
 COOKIE_S = 30 * 24 * 3600
 
@@ -55,12 +57,15 @@ def show(token: str) -> Response:
     """Show the page that is due."""
     person, settings = steps.visit(live(), token), live().study.settings
     due, is_preview = person.run.page, person.kind == "preview"
-    if due == "completed" or due == "declined":
+    is_away = steps.is_away(live(), person) and "resume" not in request.args
+    if settings.is_panel and (due == "completed" or is_away):
+        response = make_response(_between_blocks(person))
+    elif due == "completed" or due == "declined":
         response = make_response(exit_page(due, due, person))
     elif due != "questionnaire" and not is_preview and _device() not in settings.devices:
         raise TurnedAway("wrong_device")
     elif due == "trials":
-        response = make_response(_trial_page(person))
+        response = make_response(_trial_page(person, person.run.trials[person.run.answered]))
     else:
         response = make_response(page("questionnaire" if due == "background" else due, person))
     if recruiter_for(settings).is_anonymous and not is_preview:
@@ -86,8 +91,34 @@ def reconsider(token: str) -> Response:
 
 @pages.post("/run/<token>/start")
 def start(token: str) -> Response:
-    """Go from the instructions to the first trial."""
-    steps.start(live(), token)
+    """Go from the instructions, or in a panel from between blocks, to a block's first trial."""
+    steps.start(live(), token, _device(), request.form.get("after_run", type=int))
+    return to_run(token)
+
+
+@pages.post("/run/<token>/stop")
+def stop(token: str) -> Response:
+    """End a panel rater's block early."""
+    steps.stop(live(), token)
+    return to_run(token)
+
+
+@pages.get("/run/<token>/correction")
+def correction_form(token: str) -> ResponseReturnValue:
+    """Show a trial of a panel rater's last block again, with their answer."""
+    person, settings = steps.visit(live(), token), live().study.settings
+    position = request.args.get("position", type=int)
+    for trial in steps.correctable(live(), person):
+        if trial.position == position:
+            return _trial_page(person, trial, given=form_of(trial, settings))
+    return to_run(token)
+
+
+@pages.post("/run/<token>/correction")
+def correct(token: str) -> Response:
+    """Replace that answer."""
+    with suppress(InvalidAnswer):
+        steps.correct(live(), token, _answer_in_form())
     return to_run(token)
 
 
@@ -95,9 +126,7 @@ def start(token: str) -> Response:
 def choice(token: str) -> Response:
     """Store the answer to one trial, from a browser without script."""
     with suppress(InvalidAnswer):
-        steps.record(
-            live(), token, [Answer(request.form.get("position", 0, int), request.form)], {}
-        )
+        steps.record(live(), token, [_answer_in_form()], {})
     return to_run(token)
 
 
@@ -113,7 +142,9 @@ def questionnaire(token: str, part: str) -> ResponseReturnValue:
     return to_run(token)
 
 
-@pages.get("/run/<token>/<any(consent, reconsider, background, start, choice, questionnaire):form>")
+@pages.get(
+    "/run/<token>/<any(consent, reconsider, background, start, stop, choice, questionnaire):form>"
+)
 def to_run(token: str, form: str = "") -> Response:
     """Redirect to a run's address, also when a browser reopens a tab at a form's address."""
     return redirect(url_for(".show", token=token), 303)
@@ -123,7 +154,7 @@ def to_run(token: str, form: str = "") -> Response:
 def trials(token: str) -> Response:
     """List the trials after a position, for the script to show without waiting."""
     run = steps.visit(live(), token).run
-    after = max(0, request.args.get("after", run.last_answered, int) - run.answered_before)
+    after = max(0, request.args.get("after", run.last_answered, int) - run.position_before)
     return _json(next_shown(live(), run.trials[after:]))
 
 
@@ -156,18 +187,34 @@ def _known_token(identity: Identity) -> str | None:
         return steps.returning(connection, Visitor(_device(), **identity))
 
 
-def _trial_page(person: Person) -> str:
+def _answer_in_form() -> Answer:
+    return Answer(request.form.get("position", 0, int), request.form)
+
+
+def _trial_page(person: Person, trial: Trial, given: Form | None = None) -> str:
     run, rules = person.run, live().study.settings.exclusions
-    [shown] = next_shown(live(), [run.trials[run.answered]])
+    [shown] = next_shown(live(), [trial])
     return page(
         "trial",
         person,
         shown=shown,
-        before=run.answered_before,
+        given=given,
+        before=run.position_before,
         total=len(run.trials),
-        practice=sum(trial.role == "practice" for trial in run.trials),
-        was_fast=run.answered > 0 and run.trials[run.answered - 1].is_fast(rules),
+        practice=sum(each.role == "practice" for each in run.trials),
+        was_fast=not given and run.answered > 0 and run.trials[run.answered - 1].is_fast(rules),
         elapsed_ms=_elapsed_ms(run),
+    )
+
+
+def _between_blocks(person: Person) -> str:
+    done = person.earlier.plus(conduct(person.run.trials, live().study.settings.exclusions))
+    return page(
+        "between",
+        person,
+        done=done.answered,
+        left=steps.work_left(live(), person),
+        corrections=starts_of(live(), steps.correctable(live(), person)),
     )
 
 

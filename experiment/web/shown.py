@@ -8,6 +8,7 @@ from delvelab.experiment.runs.steps import LiveStudy
 from delvelab.experiment.storage.bank import items_by_id
 from delvelab.experiment.web.markdown import render_text
 from delvelab.study.items import LETTERS, Item
+from delvelab.study.output_files.table import start_of
 from delvelab.study.settings import StudySettings
 from delvelab.study.trials import Trial
 from delvelab.words.conversations import messages_of
@@ -55,6 +56,17 @@ def next_shown(live: LiveStudy, trials: Sequence[Trial]) -> list[Shown]:
     with live.database.reading() as connection:
         items = items_by_id(connection, [trial.item_id for trial in trials])
     return [as_shown(items[t.item_id], live.study.settings, t.position, t.order) for t in trials]
+
+
+def starts_of(live: LiveStudy, trials: Sequence[Trial]) -> list[tuple[int, str]]:
+    """Return each trial's position, and the first words by which its rater may know it again."""
+    with live.database.reading() as connection:
+        items = items_by_id(connection, [trial.item_id for trial in trials])
+    first = [(t, items[t.item_id]) for t in trials]
+    return [
+        (t.position, start_of(item.prompt or item.texts[LETTERS.index(t.order[0])], 70))
+        for t, item in first
+    ]
 
 
 def _content(text: str, heading: str, settings: StudySettings) -> str | dict[str, str]:

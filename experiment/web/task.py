@@ -2,10 +2,11 @@
 
 from delvelab.experiment.folder.load import Study
 from delvelab.study.criteria import KINDS
+from delvelab.words.slots import fill
 
 _NUMBERS = ("one text", "two texts", "three texts", "four texts", "five texts")
 _BETTER_RESPONSE = """\
-You will see {trials} pairs of responses. Each pair answers one request, which is shown with it.
+You will see {amount} pairs of responses. Each pair answers one request, which is shown with it.
 Read the request and both responses, then say which response is better. On a phone the responses
 are one above the other, headed **{left}** and **{right}**.
 
@@ -30,6 +31,16 @@ Many pairs are closer than this one."""
 
 def task_description(study: Study) -> str:
     """Return Markdown, in English, with the slots of `[wording]` and `{trials}` still open."""
+    amount, changes = "{trials}", "You cannot change an answer once you have given it."
+    if study.settings.is_panel:
+        amount = "blocks of up to {trials}"
+        changes = "You can stop at any time, and come back by the same link."
+        if not study.has_right_answers:
+            changes += " After each block you can correct a slip in it."
+    return f"{fill(_trials(study), amount=amount)}\n\n{changes}"
+
+
+def _trials(study: Study) -> str:
     settings = study.settings
     if settings.criteria[0].question == "Which response is better?" and settings.is_one_click:
         tie = " If neither is better, because both are good or both are bad, say so."
@@ -49,6 +60,6 @@ def task_description(study: Study) -> str:
         for criterion in settings.criteria
     ]
     return (
-        f"You will do {{trials}} tasks. Each shows {shown}{context if has_prompts else ''}."
+        f"You will do {{amount}} tasks. Each shows {shown}{context if has_prompts else ''}."
         f"{reference} Read everything, then answer:\n\n" + "\n".join(asked)
     )

@@ -21,6 +21,6 @@ def study_of(folder, systems="abcde", prompts=12, columns=None, **settings):
     ]
     rows = [row | (columns(row) if columns else {}) for row in rows]
     pd.DataFrame(rows).to_csv(path := folder.with_suffix(".csv"), index=False)
-    init_study(folder, trials={"critical": 6}, texts=path, open_entry=True)
+    init_study(folder, trials={"critical": min(6, prompts)}, texts=path, open_entry=True)
     configure(folder, **settings)
     return folder

@@ -1,13 +1,15 @@
 """Draw a participant's arm, and their next block of trials."""
 
+import math
 import random
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from delvelab.study.assignment.checks import BORROWING, as_check
-from delvelab.study.assignment.counters import ARMS, CounterLookup, Tally, item_group
-from delvelab.study.assignment.items import Pools, least_rated, pools_of, set_of, unseen
+from delvelab.study.assignment.counters import ARMS, CounterLookup, History, Tally, item_group
+from delvelab.study.assignment.items import Pools, is_due, least_rated, pools_of, set_of, unseen
 from delvelab.study.assignment.systems import Pairings
+from delvelab.study.identity import Names
 from delvelab.study.items import LETTERS, Item
 from delvelab.study.outputs import Output
 from delvelab.study.roles import RATED, ROLES
@@ -39,10 +41,19 @@ class Assignment:
     """
 
     def __init__(
-        self, settings: StudySettings, items: Sequence[Item], outputs: Sequence[Output] = ()
+        self,
+        settings: StudySettings,
+        items: Sequence[Item],
+        outputs: Sequence[Output] = (),
+        names: Names | None = None,
     ) -> None:
         self._settings, self._trials = settings, settings.trials
-        self.pairings = Pairings(outputs, settings.texts_per_trial) if outputs else None
+        stored = names.systems if names else {}
+        focus = {stored.get(name, name) for name in settings.focused}
+        self.pairings = Pairings(outputs, settings.texts_per_trial, focus) if outputs else None
+        items = [
+            i for i in items if not (focus and i.role == "critical" and focus.isdisjoint(i.systems))
+        ]
         conditions = {arm.name: arm.conditions for arm in settings.arm} or {"": ()}
         self.arms = list(conditions)
         self._pools: dict[str, dict[str, Pools]] = {}
@@ -68,6 +79,7 @@ class Assignment:
         arm: str | None = None,
         *,
         history: str | None = None,
+        is_first: bool = True,
         weights: Mapping[str, float] | None = None,
     ) -> Block:
         """Draw a block: practice, calibration, then the other trials in random order.
@@ -75,9 +87,10 @@ class Assignment:
         No block has two items of a set, and the texts of each trial are in random order. The arm
         is drawn too, unless one of the study's is given.
 
-        `history` is the scope under which `counts` has what this person saw in earlier blocks.
-        They then get no practice or calibration, no rated item again, and no set again while there
-        are others, so the block may be short or empty. With `weights`, systems are drawn by those.
+        For a panel's rater, `history` is the scope under which `counts` has what they saw before.
+        They get no rated item again, no set again while there are others, and no item that has
+        `ratings_per_item`, so the block may be short or empty. Only one that `is_first` has
+        practice and calibration. With `weights`, systems are drawn by those.
         """
         if arm is None or arm not in self._pools:
             arm = self.draw_arm(counts, rng)
@@ -86,25 +99,43 @@ class Assignment:
         taken: set[str] = set()
         drawn: dict[str, list[Item]] = {role: [] for role in ROLES}
         for role, source, wanted in self._sources(arm):
-            if history and role in _OPENING:
+            if role in _OPENING and not is_first:
                 continue
+            own = self._history(history, role) if history and role in RATED else None
             if source == "critical" and self.pairings:
-                items = self.pairings.draw(wanted, counts, arm, taken, rng, history, weights)
-            elif history and role in RATED:
-                items = unseen(self._pools[arm][source], wanted, ratings, seen, taken, rng)
+                items = self.pairings.draw(wanted, counts, arm, taken, rng, own, weights)
+            elif own:
+                items = unseen(
+                    self._pools[arm][source], wanted, ratings, own.enough, seen, taken, rng
+                )
             else:
                 # Practice counts for nothing, so it has no reason to favour the least-rated items.
                 so_far = {} if role == "practice" else ratings
                 items = least_rated(self._pools[arm][source], wanted, so_far, taken, rng)
             taken.update(map(set_of, items))
             drawn[role] = items
+        if history and not drawn["critical"]:
+            return Block(arm, [])
         for role in self._borrowing(arm):
-            if not (history and role in _OPENING):
+            if is_first or role not in _OPENING:
                 drawn[role] = self._checks(role, arm, taken, rng)
         first = [(item, role) for role in _OPENING for item in drawn.pop(role)]
         rest = [(item, role) for role, items in drawn.items() for item in items]
         rng.shuffle(rest)
         return Block(arm, [Planned(item, role, _order(item, rng)) for item, role in first + rest])
+
+    def due(self, counts: CounterLookup, arm: str, history: str) -> int:
+        """Count the critical items that a panel's rater can still get."""
+        arm, own = arm if arm in self._pools else self.arms[0], self._history(history, "critical")
+        if self.pairings:
+            return self.pairings.due(counts, arm, own)
+        ratings, seen = counts(item_group(arm)), counts(item_group(history))
+        pools = self._pools[arm]["critical"]
+        return sum(is_due(item, ratings, own.enough, seen) for pool in pools for item in pool)
+
+    def _history(self, scope: str, role: str) -> History:
+        cap = self._settings.ratings_per_item
+        return History(scope, cap if cap and role == "critical" else math.inf)
 
     def shortages(self) -> Iterator[str]:
         """Describe each way in which a first block could run out of items or item sets."""

@@ -25,7 +25,8 @@ def fitting_items(
     has_own_shape = has_long_prompts(items, outputs) or any(
         o.reference or o.is_correct or messages_of(o.prompt) or messages_of(o.text) for o in outputs
     )
-    if settings.only_compares and not (has_key or has_own_shape):
+    # A panel would soon know them by heart.
+    if settings.only_compares and not (has_key or has_own_shape or settings.is_panel):
         return items
     unfit = BORROWING if settings.texts_per_trial == 2 else CHECKS
     return [i for i in items if not (i.role in unfit and i.extra_columns.get("source") == BUILT_IN)]

@@ -8,6 +8,7 @@ one person.
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from itertools import combinations
+from typing import NamedTuple
 
 from delvelab.study.items import Item
 
@@ -15,6 +16,13 @@ CounterLookup = Callable[[str], Mapping[str, int]]
 """Given a group, return its counts by key. A missing key counts as 0."""
 
 ARMS = "arms"
+
+
+class History(NamedTuple):
+    """The `scope` that counts what a rater has seen, and how many ratings an item needs."""
+
+    scope: str
+    enough: float
 
 
 def item_group(scope: str) -> str:

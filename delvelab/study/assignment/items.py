@@ -40,22 +40,30 @@ def unseen(
     pools: Pools,
     wanted: int,
     ratings: Mapping[str, int],
+    enough: float,
     seen: Mapping[str, int],
     taken: set[str],
     rng: random.Random,
 ) -> list[Item]:
-    """Choose as `least_rated` does, for someone who has `seen` some items. There may be too few.
+    """Choose items that lack `enough` ratings, for someone who has `seen` some. They may run out.
 
-    They get none of those again, and items of the sets that they have met least come first.
+    They get none of those again, and items of the sets that they have met least come first. So
+    that raters overlap, the most-rated items then come before the others.
     """
     met = Counter(set_of(item) for pool in pools for item in pool if seen.get(item.item))
-    left = [item for pool in pools for item in pool if not seen.get(item.item)]
+    left = [item for pool in pools for item in pool if is_due(item, ratings, enough, seen)]
     chosen: list[Item] = []
+    most = max(ratings.values(), default=0)
+    behind = {item.item: most - ratings.get(item.item, 0) for item in left}
     for times in sorted({met[set_of(item)] for item in left}):
         level = [item for item in left if met[set_of(item)] == times and set_of(item) not in taken]
         if count := min(wanted - len(chosen), len({*map(set_of, level)})):
-            chosen += least_rated(pools_of(level), count, ratings, taken, rng)
+            chosen += least_rated(pools_of(level), count, behind, taken, rng)
     return chosen
+
+
+def is_due(item: Item, ratings: Mapping[str, int], enough: float, seen: Mapping[str, int]) -> bool:
+    return not seen.get(item.item) and ratings.get(item.item, 0) < enough
 
 
 def _in_proportion(

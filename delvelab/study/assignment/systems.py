@@ -1,15 +1,22 @@
 """Choose a participant's items from systems' outputs, so that pairs and prompts fill evenly."""
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 from itertools import combinations
-from math import comb
+from math import ceil, comb
 
 import numpy as np
 from numpy.typing import NDArray
 
 from delvelab.stats.arrays import Flags, Floats
-from delvelab.study.assignment.counters import CounterLookup, pair_group, pair_key, set_group
+from delvelab.study.assignment.counters import (
+    CounterLookup,
+    History,
+    pair_group,
+    pair_key,
+    set_group,
+)
 from delvelab.study.items import Item
 from delvelab.study.outputs import Output, drawn_item
 
@@ -21,10 +28,13 @@ class Pairings:
 
     Where outputs are marked as correct, exactly one of them is. Trials are balanced by the pairs of
     systems in them; with one text a trial, each system stands alone as a "pair". The items are
-    never listed, since 100 systems and 1,000 prompts make five million pairs.
+    never listed, since 100 systems and 1,000 prompts make five million pairs. With a `focus`, every
+    item holds one of those systems.
     """
 
-    def __init__(self, outputs: Sequence[Output], size: int = 2) -> None:
+    def __init__(
+        self, outputs: Sequence[Output], size: int = 2, focus: Collection[str] = ()
+    ) -> None:
         self.size = size
         self._outputs = {(output.system, output.item_set): output for output in outputs}
         self.systems = sorted({output.system for output in outputs})
@@ -53,6 +63,8 @@ class Pairings:
         for first, name in enumerate(self.systems):
             partners = [(name,)] if size == 1 else [(name, s) for s in self.systems[first + 1 :]]
             fits = np.atleast_2d(self._fit(first, first if size == 1 else slice(first + 1, None)))
+            if focus and name not in focus:
+                fits[[pair[-1] not in focus for pair in partners]] = False
             is_usable |= fits.any(axis=0)
             prompts = zip(partners, fits.sum(axis=1).tolist(), strict=True)
             self.pairs |= {pair: count for pair, count in prompts if count}
@@ -74,7 +86,7 @@ class Pairings:
         arm: str,
         taken: set[str],
         rng: random.Random,
-        history: str | None = None,
+        history: History | None = None,
         weights: Mapping[str, float] | None = None,
     ) -> list[Item]:
         """Choose so many items, each on another prompt and none on a prompt in `taken`.
@@ -83,7 +95,8 @@ class Pairings:
         systems. It gets the prompt that it has had least, and among equals the least-rated one.
         Each further text is by the system that has least often met those already chosen. With
         `weights`, systems are drawn by those instead. Someone with a `history` gets no pair twice
-        on one prompt, and the prompts that they have met least.
+        on one prompt, nor one that has enough ratings there. They get the prompts that they have
+        met least and, so that raters overlap, those on which the pair is nearest to enough.
         """
         luck = np.random.default_rng(rng.getrandbits(64))
         by_pair = np.append(_in_order(counts(pair_group(arm)), self._place_of), 0)
@@ -92,13 +105,12 @@ class Pairings:
             self._rows.ravel(), by_pair[:-1].repeat(2), len(self.systems)
         ).astype(float)
         is_free = _in_order(dict.fromkeys(taken, 1), self._column_of) == 0
-        met = _in_order(counts(set_group(history)) if history else {}, self._column_of)
+        met = _in_order(counts(set_group(history.scope)) if history else {}, self._column_of)
         # A system that is newer than the weights may be as good as any.
         most = max(weights.values()) if weights else 1
         chances = np.array([(weights or {}).get(system, most) for system in self.systems])
 
-        def by_prompt(scope: str, place: int) -> Floats:
-            return _in_order(counts(set_group(scope, self._keys[place])), self._column_of)
+        counts = cache(counts)
 
         def pick(meetings: Floats, ratings: Floats, chance: Floats) -> int:
             if weights:
@@ -113,12 +125,12 @@ class Pairings:
                 ends = self._rows[places]
                 place = places[pick(by_pair[places], by_system[ends].sum(1), chances[ends].prod(1))]
                 is_open = is_free & (met == times_met) & self._fit(*self._rows[place])
-                if history:
-                    is_open &= by_prompt(history, place) == 0
+                if history and is_open.any():
+                    is_open &= self._is_due(place, counts, arm, history)
                 if not len(columns := np.flatnonzero(is_open)):
                     places = places[places != place]
                     continue
-                had = by_prompt(arm, place)[columns]
+                had = self._by_prompt(place, counts, arm)[columns] * (-1 if history else 1)
                 columns = columns[had == had.min()]
                 column = columns[by_set[columns].argmin()]
                 is_free[column] = False
@@ -132,6 +144,21 @@ class Pairings:
                     prompt = self.sets[column]
                     chosen.append(drawn_item(self._outputs[self.systems[r], prompt] for r in rows))
         return chosen
+
+    def due(self, counts: CounterLookup, arm: str, history: History) -> int:
+        """Count the items that someone can still get. With over two texts, this is an estimate."""
+        pairs = sum(
+            int((self._fit(*rows) & self._is_due(place, counts, arm, history)).sum())
+            for place, rows in enumerate(self._rows)
+        )
+        return ceil(pairs / min(max(comb(self.size, 2), 1), len(self.pairs)))
+
+    def _is_due(self, place: int, counts: CounterLookup, arm: str, history: History) -> Flags:
+        is_new = self._by_prompt(place, counts, history.scope) == 0
+        return np.asarray(is_new & (self._by_prompt(place, counts, arm) < history.enough))
+
+    def _by_prompt(self, place: int, counts: CounterLookup, scope: str) -> Floats:
+        return _in_order(counts(set_group(scope, self._keys[place])), self._column_of)
 
     def _fit(self, first: int, others: int | slice) -> Flags:
         """Mark the prompts on which one system can be shown with another, or with each of many."""

@@ -60,6 +60,10 @@ class Kind(ABC, Generic[V]):
         """Return an answer by places on the page, to notice someone who always clicks alike."""
 
     @abstractmethod
+    def agreement(self, one: V, other: V) -> float | None:
+        """Say how far two answers to one item agree, from 0 to 1, or return None if they cannot."""
+
+    @abstractmethod
     def passes(self, value: V, order: str, correct: str) -> bool | None:
         """Say whether an answer agrees with the key, or return None if this kind cannot tell."""
 

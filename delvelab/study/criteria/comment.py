@@ -49,6 +49,9 @@ class Comment(Kind[str]):
     def as_shown(self, value: str, order: str) -> None:
         return None
 
+    def agreement(self, one: str, other: str) -> None:
+        return None
+
     def passes(self, value: str, order: str, correct: str) -> None:
         return None
 

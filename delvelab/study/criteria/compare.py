@@ -52,6 +52,9 @@ class Compare(Kind[int]):
     def as_shown(self, value: int, order: str) -> str:
         return side_of(for_texts(value, order[0]))
 
+    def agreement(self, one: int, other: int) -> float:
+        return float(choice_of(one) == choice_of(other))
+
     def passes(self, value: int, order: str, correct: str) -> bool:
         """Any strength passes, and a tie never does."""
         return correct in (choice_of(value), self.as_shown(value, order))

@@ -2,6 +2,8 @@
 
 import random
 from collections.abc import Iterator
+from itertools import combinations
+from statistics import fmean
 
 from delvelab.study.criteria.base import (
     Form,
@@ -55,6 +57,11 @@ class Rank(Kind[list[int]]):
 
     def as_shown(self, value: list[int], order: str) -> tuple[int, ...]:
         return tuple(by_place(value, order))
+
+    def agreement(self, one: list[int], other: list[int]) -> float:
+        """The share of the pairs of texts that both put in the same order."""
+        pairs = combinations(zip(one, other, strict=True), 2)
+        return fmean((a < b, a > b) == (c < d, c > d) for (a, c), (b, d) in pairs)
 
     def passes(self, value: list[int], order: str, correct: str) -> bool:
         """The text that the key names must be first, and alone."""

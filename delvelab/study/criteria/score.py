@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator
+from statistics import fmean
 from typing import TypedDict
 
 from delvelab.study.criteria.base import (
@@ -66,6 +67,11 @@ class Score(Kind[Scores]):
 
     def as_shown(self, value: Scores, order: str) -> tuple[int, ...]:
         return tuple(by_place(value["scores"], order))
+
+    def agreement(self, one: Scores, other: Scores) -> float:
+        """1 less the mean distance between the scores, as a share of the scale."""
+        gaps = (abs(a - b) for a, b in zip(one["scores"], other["scores"], strict=True))
+        return 1 - fmean(gaps) / (one["high"] - one["low"])
 
     def passes(self, value: Scores, order: str, correct: str) -> bool:
         """The named text must score above the others or, if it is alone, above the middle."""

@@ -1,9 +1,10 @@
 """study.toml: each setting is declared once here, with its default and its help."""
 
+from contextlib import suppress
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, model_validator
 
 from delvelab.errors import raise_if_problems
 from delvelab.files.toml import read_toml
@@ -77,6 +78,11 @@ class Exclusions(Section):
     language: bool = Field(
         default=False, description="Exclude participants who failed a language check."
     )
+    forgiving: bool = Field(
+        default=False,
+        description="Exclude for checks only if at least two, and over a fifth, were failed. "
+        "In a panel this is always on, and min_trials is off.",
+    )
 
     def minimum_ms(self, chars: Amount) -> Amount:
         """Return the time below which an answer to so many characters is too fast."""
@@ -135,9 +141,25 @@ class StudySettings(Section):
         description='What text a is, such as "with focal words". Only the report shows it.',
     )
     text_b: str = Field(default="", max_length=200, description="What text b is.")
-    recruitment: Literal["prolific", "open", "link"] = Field(
+    recruitment: Literal["prolific", "open", "link", "panel"] = Field(
         default="prolific",
-        description='"prolific", "link" for another panel, or "open" to admit any visitor.',
+        description='"prolific", "link" for a service such as SONA, "open" for any visitor, or '
+        '"panel" for raters whom you invite, and who come back.',
+    )
+    ratings_per_item: int | None = Field(
+        default=None,
+        ge=1,
+        strict=True,
+        examples=[3],
+        description="In a panel, how many different raters get each item. Unset, they all do.",
+    )
+    population: Literal["raters like these", "these raters"] = Field(
+        default="raters like these",
+        description='Whom the intervals speak for: "raters like these", or only "these raters".',
+    )
+    focus: Literal["even"] | tuple[Words, ...] = Field(
+        default="even",
+        description='Which systems are shown: "even", or a list of which each trial holds one.',
     )
     devices: tuple[Device, ...] = Field(
         default=DEVICES,
@@ -170,7 +192,7 @@ class StudySettings(Section):
     )
     prolific: Prolific = Field(default_factory=Prolific, description="The study on Prolific.")
     link: Link = Field(
-        default_factory=Link, description='Another panel, with recruitment = "link".'
+        default_factory=Link, description='A service such as SONA, with recruitment = "link".'
     )
     wording: Wording = Field(
         default_factory=Wording, description="The words on the participants' pages."
@@ -188,6 +210,25 @@ class StudySettings(Section):
         max_length=50,
         description="Questions about the participant. Without these tables there are none.",
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_a_panels_rules(cls, values: Any) -> Any:
+        """Days of rating must not be lost to one slip, nor anyone for having done little."""
+        if isinstance(values, dict) and values.get("recruitment") == "panel":
+            with suppress(TypeError, ValueError):
+                rules = dict(values.get("exclusions", {})) | {"forgiving": True, "min_trials": 0}
+                return values | {"exclusions": rules}
+        return values
+
+    @property
+    def is_panel(self) -> bool:
+        return self.recruitment == "panel"
+
+    @property
+    def focused(self) -> tuple[str, ...]:
+        """The systems that `focus` names."""
+        return () if isinstance(self.focus, str) else self.focus
 
     @property
     def criteria(self) -> tuple[Criterion, ...]:
@@ -231,8 +272,15 @@ class StudySettings(Section):
         return self.feedback if own is None else own
 
     def questions(self, *, before: bool) -> list[Question]:
-        """Return the part of the questionnaire that comes before the trials, or after them."""
-        return [question for question in self.questionnaire if question.before == before]
+        """Return the part of the questionnaire that comes before the trials, or after them.
+
+        A panel has no last trial, so it is asked everything first.
+        """
+        return [
+            question
+            for question in self.questionnaire
+            if (question.before or self.is_panel) == before
+        ]
 
 
 def read_settings(path: Path) -> StudySettings:

@@ -89,6 +89,20 @@ class Wording(Section):
     finish: Words = _text("Finish", "The button below the questionnaire.")
     thanks: Words = _text("Thank you", "The heading of the last page.")
     completed: Words = _text("All your answers are saved.", "Shown on completion.")
+    stop: Words = _text("Stop for now", "The button below each trial of a panel.")
+    work_left: Words = _text(
+        "Answered: {done}. Left for you: {left}.",
+        "Between a panel's blocks, with {done} and {left}.",
+    )
+    no_work: Words = _text(
+        "There is nothing more for you now. This link will have new work when there is some.",
+        "Shown to a panel's rater who has done all there is.",
+    )
+    next_block: Words = _text("Go on", "The button that begins a panel's next block.")
+    corrections: Words = _text(
+        "Correct an answer", "The heading over the trials of a panel's last block."
+    )
+    back: Words = _text("Back, without a change", "The link that leaves a correction.")
     declined: Words = _text(
         "You chose not to take part. We have stored no answers.", "Shown after refusing consent."
     )

@@ -9,6 +9,7 @@ from delvelab.experiment.web.dashboard import (
     downloads,
     login,
     overview,
+    panel,
     participants,
     prolific,
     report,
@@ -22,7 +23,7 @@ def install(app: Flask) -> None:
     pages.before_request(prolific.allow_upload)
     pages.before_request(login.refuse_forgery)
     pages.register_error_handler(UserError, _explain)
-    for area in (overview, participants, downloads, report, prolific):
+    for area in (overview, participants, panel, downloads, report, prolific):
         pages.register_blueprint(area.pages)
     app.register_blueprint(pages)
     app.register_blueprint(login.pages)

@@ -19,19 +19,12 @@ from delvelab.experiment.storage.schema import people, runs
 from delvelab.experiment.web.context import live
 from delvelab.experiment.web.dashboard.login import remember, remembered
 from delvelab.study.exclusions import RULES
+from delvelab.study.signals import SIGNALS
 from delvelab.study.trials import Trial, conduct
 from delvelab.words.prolific_ids import clean_id
 
 PAGE_SIZE = 50
 MAX_SEARCH_CHARS = 2000
-SIGNALS = {
-    "tab_switches": "left the tab",
-    "one_side": "always the same side",
-    "constant_timing": "even timing",
-    "clock_ahead": "browser's clock ran ahead",
-    "translated": "translated the page",
-    "webdriver": "automated browser",
-}
 
 pages = Blueprint("participants", __name__, url_prefix="/participants")
 
@@ -44,6 +37,7 @@ class Described:
     progress: str
     verdict: str
     signals: list[str]
+    answered: int
 
 
 @pages.get("")
@@ -136,13 +130,22 @@ def _describe(person: Person, own_runs: list[Run]) -> Described:
     run = person.run
     state = status(run.page, run.seen_at, live().clock())
     at_rest = {"completed": "Finished", "declined": "Refused consent", "consent": "Only arrived"}
+    if live().study.settings.is_panel:
+        at_rest = {"declined": "Refused consent", "consent": "Invited"}
+        at_rest.setdefault(run.page, f"{sum(each.answered for each in own_runs):,} answered")
     if not (progress := at_rest.get(run.page)):
         total = f" of {len(run.trials)}" if run.page == "trials" else ""
         progress = f"{state.capitalize()} at {stopping_place(run.page, run.answered)}{total}"
     raised = signals_of(own_runs)
     signals = [words for name, words in SIGNALS.items() if raised[name]]
     trials = [trial for each in own_runs for trial in each.trials]
-    return Described(person, progress, _verdict(person, trials, state), signals)
+    return Described(
+        person,
+        progress,
+        _verdict(person, trials, state),
+        signals,
+        sum(r.answered for r in own_runs),
+    )
 
 
 def _verdict(person: Person, trials: list[Trial], state: str) -> str:

@@ -62,7 +62,7 @@ def upgrade() -> None:
         *required(sa.Double, "started_at seen_at shown_at"),
         *optional(sa.Double, "finished_at"),
         *optional(sa.Text, "study_id session_id"),
-        *required(sa.Integer, "answered_before answered"),
+        *required(sa.Integer, "position_before answered"),
         *required(sa.Boolean, "under_way"),
         *required(sa.JSON, "browser trials"),
     )
@@ -186,7 +186,7 @@ def _person_and_run(row: Row, values: Row) -> Row:
     return row | {
         "person_id": row["id"],
         "number": 1,
-        "answered_before": 0,
+        "position_before": 0,
         "last_run": 1,
         "earlier": [],
         "started_at": row["entered_at"],
