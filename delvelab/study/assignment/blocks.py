@@ -37,7 +37,7 @@ class Assignment:
     """A study's bank, arranged for drawing blocks. Drawing changes nothing here.
 
     With `outputs`, the critical trials are drawn from those. A study without arms has one, named
-    "".
+    "". `names` says under which names the systems of `focus` are stored.
     """
 
     def __init__(
