@@ -18,7 +18,11 @@ from .power import (
     simulate_power as simulate_power,
 )
 from .power.simulation import Preference as Preference
-from .preference import estimate_preference as estimate_preference, rank_systems as rank_systems
+from .preference import (
+    estimate_means as estimate_means,
+    estimate_preference as estimate_preference,
+    rank_systems as rank_systems,
+)
 from .ratings.models import fit as fit
 from .ratings.reading import read_ratings as read_ratings
 from .ratings.typed import Ratings as Ratings

@@ -13,5 +13,6 @@ from .conditions import (
 from .controls import control_features as control_features
 from .judges import Comparison as Comparison, compare_judge as compare_judge
 from .matrix import ModelMatrix as ModelMatrix
+from .means import Means as Means, estimate_means as estimate_means, fit_means as fit_means
 from .ranking import Ranking as Ranking, fit_ranking as fit_ranking, rank_systems as rank_systems
 from .words import WordEffects as WordEffects, estimate_word_effects as estimate_word_effects

@@ -58,15 +58,27 @@ class ClusteredFit:
         """Test each row of weights; the columns returned are the numbers of an `Estimate`."""
         return pd.DataFrame(self._weighted(self._scaled(weights), values), columns=COLUMNS)
 
-    def differences(self, first: Codes, second: Codes) -> pd.DataFrame:
-        """Test the levels `first` minus the levels `second`, as `tests` would but far faster."""
+    def differences(
+        self,
+        first: Codes,
+        second: Codes,
+        slopes: Floats | None = None,
+        values: Floats | None = None,
+    ) -> pd.DataFrame:
+        """Test the levels `first` minus the levels `second`, as `tests` would but far faster.
+
+        For a function of each level, give its `slopes` by level, and the differences' `values`.
+        """
 
         def quadratic(matrices: Floats) -> Floats:
+            if slopes is not None:
+                matrices = matrices * np.outer(slopes, slopes)
             diagonal = matrices.diagonal(axis1=-2, axis2=-1)
             return diagonal[..., first] + diagonal[..., second] - 2 * matrices[..., first, second]
 
-        estimates = self.coefficients[first] - self.coefficients[second]
-        return pd.DataFrame(self._infer(estimates, quadratic), columns=COLUMNS)
+        if values is None:
+            values = self.coefficients[first] - self.coefficients[second]
+        return pd.DataFrame(self._infer(values, quadratic), columns=COLUMNS)
 
     def joint_test(self, weights: ArrayLike, values: ArrayLike | None = None) -> JointTest:
         """Test that every row of weights gives 0. Rows may be redundant.

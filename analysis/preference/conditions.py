@@ -106,6 +106,8 @@ def estimate_preference(
     rated = for_estimate(ratings, controls, columns, values)
     if not len(rated.critical):
         raise UserError("There are no ratings of critical items to analyse.")
+    if rated.form != "compare":
+        raise UserError("These ratings are ranks or scores. Use rank_systems or estimate_means.")
     if not rated.has_kinds:
         between_systems = "Text a is not always the same system's. Use rank_systems."
         raise UserError(between_systems if rated.has_systems else ONLY_PLACES)

@@ -49,8 +49,10 @@ def rank_systems(
 ) -> pd.DataFrame:
     """Rank the systems in ratings, a table or a file, with no exclusions.
 
-    A table has `system_a`, `system_b` and `choice` (a, b or tie), and is read as `analyze` reads
-    it. The other arguments are as for `estimate_preference`.
+    A table has `system_a`, `system_b` and `choice` (a, b or tie), or `system`, `trial` and `rank`
+    (1 is the best), and is read as `analyze` reads it. A ranking counts as one of a system's
+    `ratings`, and as a win, tie or loss against each other system in it. The other arguments are as
+    for `estimate_preference`.
 
     Returns a row per system, best first: `system`; its `score` in log-odds, centred on 0, with
     `se` and the 95% interval `low` to `high`; its plausible ranks `rank_low` to `rank_high`; its
@@ -64,6 +66,8 @@ def rank_systems(
 
 def matches(ratings: Ratings) -> Ratings:
     """Return the ratings that compare two different systems, of which there must be some."""
+    if ratings.form == "score":
+        raise UserError("These ratings are scores. Use estimate_means.")
     if not ratings.has_systems:
         raise UserError("The ratings have no column named system_a or system_b.")
     if not len(votes := ratings.matches):
@@ -100,14 +104,10 @@ def fit_ranking(ratings: Ratings, controls: Sequence[str] = ()) -> Ranking:
     comparable = group[higher] == group[lower]
     higher, lower = higher[comparable], lower[comparable]
     tests = fit.differences(higher, lower)
-    # Bonferroni's correction over one system's rivals gives a 95% interval for its rank.
-    size = np.bincount(group)[group]
-    is_clear = tests["p"].to_numpy() * (size[higher] - 1) < ALPHA
     elo = ELO_CENTRE + ELO_PER_LOG_ODDS * scores
     table = scores.assign(
-        rank_low=1 + np.bincount(lower[is_clear], minlength=count),
-        rank_high=size - np.bincount(higher[is_clear], minlength=count),
-        ratings=met.sum(axis=1),
+        **plausible_ranks(higher, lower, tests["p"].to_numpy(), np.bincount(group)[group]),
+        ratings=np.bincount(votes.appearances) if votes.from_ranks else met.sum(axis=1),
         win_rate=wins.sum(axis=1) / met.sum(axis=1),
         elo=elo["score"],
         elo_low=elo["low"],
@@ -128,6 +128,16 @@ def fit_ranking(ratings: Ratings, controls: Sequence[str] = ()) -> Ranking:
     slopes = control_slopes(fit, list(features.columns))
     best_first = table.iloc[order].reset_index(drop=True)
     return Ranking(best_first, differences, slopes, bool(fit.separated.any()))
+
+
+def plausible_ranks(higher: Codes, lower: Codes, p: Floats, size: Codes) -> dict[str, Codes]:
+    """Return a 95% interval for each system's rank in a group of `size`, from its differences.
+
+    It is Bonferroni's correction over one system's rivals.
+    """
+    is_clear = p * (size[higher] - 1) < ALPHA
+    above, below = (np.bincount(side[is_clear], minlength=len(size)) for side in (lower, higher))
+    return {"rank_low": 1 + above, "rank_high": size - below}
 
 
 def has_bounded_score(matrix: ModelMatrix, separated: Flags) -> Flags:

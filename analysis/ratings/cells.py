@@ -112,6 +112,13 @@ def first_rows(codes: Codes) -> Codes:
     return rows
 
 
+def is_first_of(codes: Codes) -> Flags:
+    """Mark the `first_rows` of these codes."""
+    is_first = np.zeros(len(codes), bool)
+    is_first[first_rows(codes)] = True
+    return is_first
+
+
 def parsed(table: pd.DataFrame, name: str, parse: Callable[[pd.DataFrame, str], Column]) -> Column:
     """Apply `tables.numbers` or `booleans` to each distinct value, at the row of its first use."""
     codes, _ = pd.factorize(table[name], use_na_sentinel=False)

@@ -48,6 +48,8 @@ LIKELY_NAMES = {
     "labeler labeller assessor subject user judge expert session email pid",
     "item_set": "prompt question segment instruction query source src document doc article "
     "sentence context input hit task item",
+    "system": "system model team engine generator method variant",
+    "trial": "trial ranking assignment task hit screen",
     "tie": "tie tied draw drawn equal same",
     "practice": "practice practise warmup training",
     "item": "item pair stimulus hit task question segment id",
@@ -158,6 +160,16 @@ class Clues:
                     return name
         return None
 
+    def amounts(self) -> list[str]:
+        """Return the columns that hold different numbers, and are not named as ids."""
+        return [
+            name
+            for name in self.spare
+            if len(words := self._words(name)) > 1
+            and all(re.fullmatch(r"-?[\d.,]+", word) for word in words)
+            and "id" not in _name_words(name)
+        ]
+
     def flags(self) -> list[str]:
         """Return the columns that say yes in some rows and no, or nothing, in the others."""
         return [
@@ -177,12 +189,12 @@ class Clues:
                 return name
         return None
 
-    def holds_several_pairs(self, name: str) -> bool:
-        """Say whether ratings with one value of this column compare different systems."""
+    def holds_several_pairs(self, name: str, share: float = 0) -> bool:
+        """Say whether more than a share of the ratings have a value here that spans systems."""
         systems = self._table[list(SYSTEMS)].astype("str").to_numpy()
         a, b = pd.factorize(systems.ravel())[0].reshape(-1, 2).T
         pairs = combined(np.minimum(a, b), np.maximum(a, b))
-        return bool(varies(pairs, within=self.codes(name)).any())
+        return bool(varies(pairs, within=self.codes(name)).mean() > share)
 
     def prompts_of(self, name: str) -> str | None:
         """If this is MTurk's id of a task, return an input that several tasks share as a prompt."""

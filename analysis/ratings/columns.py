@@ -12,8 +12,18 @@ RANKS = ("rank_a", "rank_b")
 ANSWERS = ("system_chosen", "tie", "practice", *RANKS)
 COLUMNS = (*LABELS, *KEYWORDS, *AMOUNTS, *SCORES, *ANSWERS, "passed")
 
+# A table of ranks or scores has a row for each text, and these columns in place of the above.
+PER_TEXT_ANSWERS = ("rank", "score")
+PER_TEXT_LABELS = ("system", "trial", "text")
+PER_TEXT_COLUMNS = (
+    *(*IDS, "condition", "criterion", "arm", "turn", "prompt", "role", "run", "practice"),
+    *("position", "rt_ms", "chars", "passed", *PER_TEXT_LABELS, *PER_TEXT_ANSWERS),
+)
+
 # What `delvelab judge` adds about how a model answered.
 JUDGED = ("choice_a_left", "choice_b_left", "mean_answer")
 # Added in reading: whether a rating's texts were found, and which pooled file it is from.
 FOUND = "texts_found"
 POOLED = "pooled"
+# Added where there are ranks or scores: whether a row is a rank, a score or a comparison.
+FORM = "form_of_answer"

@@ -63,7 +63,7 @@ def screen(ratings: Ratings, rules: Exclusions) -> Screening:
     for rule in RULES:
         hit = verdicts == rule
         lost = admitted & fast if rule == "too_fast" else rated & hit[who]
-        counts = int(hit.sum()), int(lost.sum())
+        counts = int(hit.sum()), int((lost & ratings.is_counted).sum())
         steps.append(Step(rule, DESCRIPTIONS[rule], not blocked[rule], blocked[rule], *counts))
     out = verdicts != ""
     excluded = dict(zip(map(str, names[out]), verdicts[out].tolist(), strict=True))
@@ -76,11 +76,8 @@ def _verdicts(ratings: Ratings, who: Codes, fast: Flags, rules: Exclusions) -> N
     failed = ~trials["passed"].to_numpy(bool, na_value=True) if "passed" in trials else False
     role = trials["role"].cat.set_categories(SCORED).cat.codes.to_numpy(int)
     kind = 4 * role + 2 * fast + failed
-    if "criterion" in trials:
-        # A trial has a row for each criterion, and counts once.
-        rows = pd.DataFrame({"who": who, "item": ratings.items})
-        rows["repeat"] = rows.groupby([who, rows["item"], trials["criterion"].array]).cumcount()
-        trial = rows.groupby(list(rows), sort=False).ngroup().to_numpy()
+    if (trial := ratings.trial_codes).max(initial=-1) + 1 < len(trial):
+        # A trial has a row for each text and criterion, and counts once.
         # Whichever of its rows is too fast or failed stands for it.
         worst = np.zeros(trial.max() + 1, int)
         np.maximum.at(worst, trial, kind)

@@ -21,6 +21,7 @@ from delvelab.analysis.ratings.cells import (
     varies,
 )
 from delvelab.analysis.ratings.columns import FOUND, POOLED, SYSTEMS, TEXTS
+from delvelab.analysis.ratings.per_text import as_pairs
 from delvelab.stats.arrays import Codes, Flags
 from delvelab.study.roles import RATED
 
@@ -76,6 +77,19 @@ def identified(table: pd.DataFrame, files: Codes) -> pd.DataFrame:
     if (asked >= 0).any() or groups.max(initial=0) < items.max(initial=0):
         names["item_set"] = _set_names(table, groups, items)
     return table.drop(columns="item_set", errors="ignore").assign(**{"item": items} | names)
+
+
+def identified_texts(table: pd.DataFrame, files: Codes) -> pd.DataFrame:
+    """Do the same for ranks and scores. An item is one text, and a set holds whole trials."""
+    found = identified(as_pairs(table), files).drop(columns=[*SYSTEMS, *TEXTS], errors="ignore")
+    items = pd.factorize(found["item"])[0]
+    found["item"] = items
+    if "trial" in found and ("item_set" in found or items.max() + 1 < len(items)):
+        sets = codes_of(found, "item_set") if "item_set" in found else items
+        trials = found["trial"].to_numpy(np.intp)
+        if varies(sets, within=trials).any() or "item_set" not in found:
+            found["item_set"] = _set_names(found, _connected(sets, [trials]), items)
+    return found
 
 
 def text_codes(table: pd.DataFrame, prompts: Codes, by_system: bool) -> Codes:

@@ -7,11 +7,19 @@ from typing import NoReturn
 
 import pandas as pd
 
-from delvelab.analysis.ratings.cells import Column, as_keywords, as_labels, faults, other_than
-from delvelab.analysis.ratings.clues import YES, Clues, by_name
-from delvelab.analysis.ratings.columns import ANSWERS, RANKS, SCORES, SYSTEMS
+from delvelab.analysis.ratings.cells import (
+    Column,
+    as_keywords,
+    as_labels,
+    faults,
+    other_than,
+    varies,
+)
+from delvelab.analysis.ratings.clues import MAX_SYSTEMS, YES, Clues, by_name
+from delvelab.analysis.ratings.columns import ANSWERS, FORM, RANKS, SCORES, SYSTEMS
 from delvelab.analysis.ratings.conversations import with_conversations
 from delvelab.analysis.ratings.layouts import SKIP, Mapped
+from delvelab.analysis.ratings.per_text import as_pairs, with_forms
 from delvelab.analysis.ratings.questions import ask, column_options, value_option
 from delvelab.analysis.ratings.surveys import as_survey, pattern_for
 from delvelab.analysis.ratings.winners import (
@@ -30,6 +38,7 @@ from delvelab.tables.columns import nested_paths
 from delvelab.words.names import near_duplicate_names
 
 MAX_ANSWER_WORDS = 9
+MAX_OFFERED = 8
 # Two columns of answers may be one judge's in both orders. So many suggest a survey.
 MIN_QUESTIONS = 3
 # An unknown answer that is this rare is proposed as a slip.
@@ -48,9 +57,61 @@ _IDS = {"participant": "who rated", "item_set": "the prompt", "item": "the item"
 def in_our_columns(file: Mapped, *, is_ours: bool = False, asks_ids: bool = True) -> pd.DataFrame:
     """Return the table with `choice` as a, b, tie, skip or "", or raise a question about it.
 
-    `is_ours` says that we wrote the file, which then leaves nothing open. Without `asks_ids`,
-    nobody is asked for the raters and prompts.
+    Ranks and scores have `FORM` in its place. `is_ours` says that we wrote the file, which then
+    leaves nothing open. Without `asks_ids`, nobody is asked for the raters and prompts.
     """
+    table = _with_ranks_or_scores(file) if file.is_per_text else _with_choices(file, is_ours)
+    if "practice" in file.table:
+        table = table[~as_keywords(file.table["practice"]).isin([*YES, *_PRACTICE])]
+    table = table.drop(columns=list(ANSWERS), errors="ignore")
+    if not file.is_per_text:
+        table = with_conversations(table, file.source)
+    if not is_ours:
+        file = replace(file, table=_with_roles(file, table))
+        clues = Clues(_paired(file))
+        if not file.is_per_text:
+            _ask_about_systems(file, clues)
+            _ask_about_answers(file, clues)
+        _ask_about_roles(file, clues)
+        if asks_ids:
+            _ask_about_ids(_paired(file), clues)
+        if asks_ids and file.is_per_text:
+            _ask_about_trials(file, clues)
+        table = file.table
+    return table
+
+
+def _paired(file: Mapped) -> Mapped:
+    return replace(file, table=as_pairs(file.table)) if file.is_per_text else file
+
+
+def _with_ranks_or_scores(file: Mapped) -> pd.DataFrame:
+    if "system" not in file.table:
+        options = column_options({"system": by_name("system", file.spare) or "COLUMN"})
+        ask(file, "no column named system.", {"To say what wrote each text": options})
+    table = with_forms(file)
+    if "trial" not in table and (table[FORM] == "rank").any():
+        prompts = [file.name_of(name) for name in ("item", "item_set", "prompt") if name in table]
+        name = by_name("trial", file.spare) or next(iter(prompts), by_name("item_set", file.spare))
+        case = "To name the column that a rater's ranks of one set of texts share"
+        ask(file, "no column named trial.", {case: column_options({"trial": name or "COLUMN"})})
+    return table
+
+
+def _ask_about_trials(file: Mapped, clues: Clues) -> None:
+    """A trial's id that several raters have may be a prompt's, or only count each one's trials."""
+    is_open = file.is_open("item_set") and not {"item", "prompt"} & set(file.table)
+    if is_open and {"trial", "participant"} <= set(file.table):
+        name = file.name_of("trial")
+        if varies(clues.codes("participant"), within=clues.codes("trial")).any():
+            readings = {
+                "If they then saw the same prompt": column_options({"item_set": name}),
+                "If it only counts each rater's trials": column_options({"item_set": ""}),
+            }
+            ask(file, f"several raters have the same value of {name}.", readings)
+
+
+def _with_choices(file: Mapped, is_ours: bool) -> pd.DataFrame:
     systems = {name: as_labels(file.table[name]) for name in SYSTEMS if name in file.table}
     file = replace(file, table=file.table.assign(**systems))
     left = read_left(file, is_ours=is_ours) if "left" in file.table else None
@@ -65,20 +126,7 @@ def in_our_columns(file: Mapped, *, is_ours: bool = False, asks_ids: bool = True
         _propose(file, "some answers are unknown.", unknown, left)
 
     read = {"choice": choices} | ({} if left is None else {"left": left})
-    table = file.table.drop(columns=list(ANSWERS), errors="ignore").assign(**read)
-    if "practice" in file.table:
-        table = table[~as_keywords(file.table["practice"]).isin([*YES, *_PRACTICE])]
-    table = with_conversations(table, file.source)
-    if not is_ours:
-        file = replace(file, table=_with_roles(file, table))
-        clues = Clues(file)
-        _ask_about_systems(file, clues)
-        _ask_about_answers(file, clues)
-        _ask_about_roles(file, clues)
-        if asks_ids:
-            _ask_about_ids(file, clues)
-        table = file.table
-    return table
+    return file.table.assign(**read)
 
 
 def _with_roles(file: Mapped, table: pd.DataFrame) -> pd.DataFrame:
@@ -196,8 +244,8 @@ def _open_ids(file: Mapped, clues: Clues) -> dict[str, list[str]]:
     found = {ours: clues.clusters(ours) for ours in unknown}
     if "system_b" in table and is_between_systems and (prompts := found.get("item_set")):
         # An id of the pair is a last resort, where another column could be the prompt.
-        wider = [n for n in prompts if clues.holds_several_pairs(n)]
-        if by_name("item_set", wider):
+        wider = [n for n in prompts if clues.holds_several_pairs(n, 0.5 * file.is_per_text)]
+        if by_name("item_set", wider) or (wider and file.is_per_text):
             found["item_set"] = wider
     return {ours: names for ours, names in found.items() if names}
 
@@ -255,6 +303,8 @@ def _propose(
     columns: dict[str, str] = {}
     if all(map(file.is_open, SYSTEMS)) and (pair := Clues(file).systems()):
         columns = dict(zip(SYSTEMS, pair, strict=True))
+    if unknown is None and not columns:
+        _ask_if_per_text(file)
     if unknown is None:
         ask_if_wide(_as_if(file, columns))
     if unknown is None and len(file.table) == 1 and nested_paths(file.table):
@@ -298,6 +348,32 @@ def _propose(
         options = by_side if has_sides else by_text
         ask(file, problem, {"If this is what the file means": options} if options else {}, rows)
     ask(file, problem, {"If the answers name sides": by_side, "If they name texts": by_text}, rows)
+
+
+def _ask_if_per_text(file: Mapped) -> None:
+    """Propose ranks or scores if one column seems to name systems, and others hold numbers."""
+    clues, spare = Clues(file), file.spare
+    if "system_a" in file.table or any(_holds_choices(file.table[name]) for name in spare):
+        return
+    named = by_name("system", [name for name in spare if clues.count(name) <= MAX_SYSTEMS])
+    system = file.theirs.get("system") or named
+    amounts = [name for name in clues.amounts() if name != system]
+    if not system and not {"rank", "score"} & {name.lower() for name in amounts}:
+        return
+    columns = {"system": system or "COLUMN"}
+    if system:
+        cells = file.table[system if system in file.table else "system"]
+        table, others = file.table.assign(system=cells), [n for n in spare if n != system]
+        columns |= _likely_ids(_paired(replace(file, table=table, spare=others, is_per_text=True)))
+    readings = {}
+    for name in [name for name in amounts if name not in (*columns.values(), "trial")][
+        :MAX_OFFERED
+    ]:
+        ours = "rank" if re.search("rank|place", name.lower()) else "score"
+        meaning = "ranks, of which 1 is the best" if ours == "rank" else "scores"
+        readings[f"If {name} holds {meaning}"] = column_options({ours: name} | columns)
+    if readings:
+        ask(file, "no column named choice, but each row may be one text's.", readings)
 
 
 def _likely_answers(file: Mapped) -> dict[str, str]:

@@ -9,7 +9,14 @@ import numpy as np
 import pandas as pd
 
 from delvelab.analysis.ratings.cells import Column, as_keywords
-from delvelab.analysis.ratings.columns import COLUMNS, JUDGED, SYSTEMS, TEXTS
+from delvelab.analysis.ratings.columns import (
+    COLUMNS,
+    JUDGED,
+    PER_TEXT_ANSWERS,
+    PER_TEXT_COLUMNS,
+    SYSTEMS,
+    TEXTS,
+)
 from delvelab.analysis.ratings.conversations import CONVERSATIONS, RESPONSES
 from delvelab.errors import UserError
 from delvelab.study.roles import OUTCOMES
@@ -90,7 +97,7 @@ class Layout:
     wide: str | None = None
 
     def __post_init__(self) -> None:
-        check_ours(self.columns, COLUMNS)
+        check_ours(self.columns, [*dict.fromkeys([*COLUMNS, *PER_TEXT_COLUMNS])])
         if unknown := [name for name in self.values if name not in MEANINGS]:
             raise UserError(
                 f"--value takes one of {', '.join(MEANINGS)}, then = and your word, "
@@ -136,7 +143,7 @@ class Mapped:
     """A file's `table` under our names. `spare` are its columns that have no known meaning.
 
     `theirs` has the file's name for each column that was renamed, and `columns` lists them all.
-    `notes` are sentences on how it was read.
+    `notes` are sentences on how it was read. `is_per_text` says that it holds ranks or scores.
     """
 
     table: pd.DataFrame
@@ -146,6 +153,7 @@ class Mapped:
     spare: list[str]
     columns: list[str]
     notes: Sequence[str] = ()
+    is_per_text: bool = False
 
     def is_open(self, ours: str) -> bool:
         """Whether the file lacks this column of ours, and nobody has said that it has none."""
@@ -162,8 +170,10 @@ def mapped(table: pd.DataFrame, source: str, layout: Layout, *, strict: bool = T
     layout serve files of which some are already in our columns.
     """
     table = table.rename(columns=str)
+    is_per_text = _is_per_text(list(with_paths(table.head(100), layout.paths)), layout)
+    usable = PER_TEXT_COLUMNS if is_per_text else COLUMNS
     keys = pd.Index(
-        [key if (key := column_key(name)) in COLUMNS else name for name in table.columns]
+        [key if (key := column_key(name)) in usable else name for name in table.columns]
     )
     if keys.has_duplicates:
         raise UserError(f"{source}: two columns are named {keys[keys.duplicated()][0]}.")
@@ -178,21 +188,27 @@ def mapped(table: pd.DataFrame, source: str, layout: Layout, *, strict: bool = T
         )
     table = with_paths(table, layout.paths)
     columns = list(table.columns)
-    theirs = {ours: name for ours in COLUMNS if (name := find_column(columns, [ours]))}
+    theirs = {ours: name for ours in usable if (name := find_column(columns, [ours]))}
     is_arena = all(find_column(columns, ARENA_COLUMNS[side]) for side in ("system_a", "system_b"))
     is_alpaca = not is_arena and set(ALPACA_SIGNS) <= set(columns)
     given = {}
     for ours, names in layout.names.items():
+        if ours not in usable and is_per_text and strict and any(names):
+            raise UserError(f"{source}: --column {ours}= is for comparisons, not ranks or scores.")
+        if ours not in usable and is_per_text:
+            continue
         if (name := find_column(columns, names)) and (strict or ours not in theirs):
             given[ours] = name
         elif not name and "" in names:
             theirs.pop(ours, None)
         elif not name and strict:
             raise missing_column(table, source, names[0])
-    # A prompt may name its item set and still be the prompt, and a condition may give the role.
-    moved = {name for ours, name in given.items() if ours not in ("item_set", "role")}
-    moved |= {given[ours] for ours in ("item_set", "role") if ours in given} - {
-        theirs.get(name) for name in ("prompt", "item", "condition")
+    # A prompt may name its item set or trial and still be the prompt, and a condition may give
+    # the role.
+    borrowed = ("item_set", "role", "trial")
+    moved = {name for ours, name in given.items() if ours not in borrowed}
+    moved |= {given[ours] for ours in borrowed if ours in given} - {
+        theirs.get(name) for name in ("prompt", "item", "condition", "trial", "item_set")
     }
     theirs = {ours: name for ours, name in theirs.items() if name not in moved} | given
     for ours, usual in (ARENA_COLUMNS if is_arena else ALPACA_COLUMNS if is_alpaca else {}).items():
@@ -200,7 +216,9 @@ def mapped(table: pd.DataFrame, source: str, layout: Layout, *, strict: bool = T
         if is_open and (name := find_column(columns, usual)) and name not in theirs.values():
             theirs[ours] = name
 
-    own = [name for name in columns if name not in theirs.values() and name not in COLUMNS]
+    own = [
+        name for name in columns if name not in theirs.values() and name not in (*COLUMNS, *usable)
+    ]
     renamed = table[own].assign(**{ours: table[name] for ours, name in theirs.items()})
     if "choice" not in renamed and all(flag in renamed for flag in ARENA_FLAGS):
         renamed["choice"] = ""
@@ -217,7 +235,19 @@ def mapped(table: pd.DataFrame, source: str, layout: Layout, *, strict: bool = T
             )
     known = (*JUDGED, *(ARENA_OTHERS if is_arena else ALPACA_OTHERS if is_alpaca else ()))
     spare = [name for name in own if name not in known]
-    return Mapped(renamed, source, layout, theirs, spare, columns, notes)
+    return Mapped(renamed, source, layout, theirs, spare, columns, notes, is_per_text)
+
+
+def _is_per_text(columns: list[str], layout: Layout) -> bool:
+    """Whether the answers are ranks or scores. Beside a choice, a score is any other column."""
+
+    def has(ours: str) -> bool:
+        return bool(find_column(columns, layout.names.get(ours, [ours])))
+
+    if any(name in layout.names and has(name) for name in PER_TEXT_ANSWERS):
+        return True
+    of_pairs = ("choice", "system_chosen", "system_a", "model_a", "output_1", "score_a", "rank_a")
+    return has("system") and any(map(has, PER_TEXT_ANSWERS)) and not any(map(has, of_pairs))
 
 
 def _alpaca_choices(cells: Column, stated: Collection[str]) -> tuple[Column, bool]:

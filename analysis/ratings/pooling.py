@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from delvelab.analysis.ratings.cells import codes_of, combined, varies
-from delvelab.analysis.ratings.columns import FOUND, POOLED
+from delvelab.analysis.ratings.columns import FORM, FOUND, POOLED
 from delvelab.analysis.ratings.sources import Source
 from delvelab.analysis.ratings.tidy import as_ratings
 from delvelab.analysis.ratings.typed import Ratings
@@ -77,6 +77,11 @@ def pool(
 
 
 def _check_alike(sources: Sequence[Source]) -> None:
+    forms = [s.trials.get(FORM, pd.Series("compare", s.trials.index)) for s in sources]
+    if len({frozenset(form.unique()) for form in forms}) > 1:
+        raise UserError(
+            "These ratings cannot be pooled: they are not all comparisons, all ranks or all scores."
+        )
     for column in ("system_a", "criterion", "arm", "strength"):
         if len({column in source.trials for source in sources}) > 1:
             raise UserError(f"These ratings cannot be pooled: only some of them have {column}.")
@@ -110,7 +115,7 @@ def _check_no_repeats(earlier: Source, later: Source) -> None:
     if "participant" in shared and len(one) == len(other) >= MIN_COMMON:
         # Several raters who answer just as several others did are those, under other ids.
         unnamed = np.split(combined(*(c for n, c in codes.items() if n != "participant")), 2)
-        is_varied = one["participant"].nunique() > 1 and one["choice"].nunique() > 1
+        is_varied = one["participant"].nunique() > 1 and one["y"].nunique() > 1
         is_copy |= is_varied and np.array_equal(unnamed[0], unnamed[1])
     if (timed := {"participant", "item", "position", "rt_ms"}) <= set(shared):
         is_known = both["rt_ms"].notna().to_numpy()
@@ -167,7 +172,7 @@ def _check_no_common_answers(ratings: Ratings) -> None:
     table = ratings.table
     asked = combined(*(codes_of(table, n) for n in ("participant", "criterion")), ratings.items)
     is_again = varies(codes_of(table, POOLED), within=asked)
-    answers = (2 * np.where(ratings.turned, 1 - ratings.y, ratings.y)).astype(np.intp)
+    answers = pd.factorize(np.where(ratings.turned, 1 - ratings.y, ratings.y))[0]
     count = len(np.unique(asked[is_again]))
     if count >= MIN_COMMON and not varies(answers, within=asked)[is_again].any():
         raise UserError(

@@ -8,12 +8,12 @@ from typing import Any
 
 import pandas as pd
 
-from delvelab.analysis.ratings.columns import SYSTEMS
+from delvelab.analysis.ratings.columns import FORM, SYSTEMS
 from delvelab.analysis.ratings.layouts import Layout
 from delvelab.analysis.ratings.pooling import Raters, pool
 from delvelab.analysis.ratings.sources import Origin, Reader, Source
 from delvelab.analysis.ratings.texts import TextFiles
-from delvelab.analysis.ratings.typed import Ratings
+from delvelab.analysis.ratings.typed import Ratings, Scale
 from delvelab.display.numbers import counted, listed
 from delvelab.errors import UserError
 from delvelab.study.outputs import missing_outputs
@@ -66,12 +66,14 @@ class Reading:
             return f"Read {counted(len(self.ratings), 'check trial')}, and no ratings."
         raters = ratings.rater_count
         things = [counted(ratings.set_count, ratings.set_noun)]
-        if ratings.has_systems:
+        if FORM in ratings.table and "system" in (critical := ratings.critical.table):
+            things.append(counted(len(set(critical["system"].unique()) - {""}), "system"))
+        elif ratings.has_systems and "system_a" in ratings.table:
             things.append(counted(len(set(ratings.systems[2]) - {""}), "system"))
         elif (count := len(ratings.conditions[1])) > 1:
             things.append(counted(count, "condition"))
         who = "unknown raters" if raters is None else counted(raters, "rater")
-        said = f"Read {counted(len(ratings), 'rating')} by {who}, on {listed(things)}."
+        said = f"Read {counted(ratings.count, ratings.noun)} by {who}, on {listed(things)}."
         notes = dict.fromkeys(note for source in self.sources for note in source.notes)
         return " ".join([said, *map(_example, self.sources[:1]), *notes])
 
@@ -124,14 +126,39 @@ def read(
             if not any(find_column(source.header, [name]) for source in sources):
                 raise UserError(f"None of these files has a column named {name}.")
     for place, each in enumerate(sources):
-        if files.paths and "text_a" not in each.trials:
+        if files.paths and not each.has_texts:
             sources[place] = replace(each, trials=files.joined(each.trials))
     id_files = [Path(path) for path in several(ids)]
     ratings, participants = pool(sources, raters, id_files)
     settings = sources[0].settings
+    if ratings.scales:
+        ratings = replace(ratings, scales=_scales(ratings, sources))
     if settings and "choice_a_left" in ratings.table:
         ratings = replace(ratings, questions=tuple(c.question for c in settings.criteria))
     return Reading(ratings, sources, participants, files, id_files)
+
+
+def _scales(ratings: Ratings, sources: Sequence[Source]) -> dict[str, Scale]:
+    """Each scale as study.toml has it, where it does."""
+    scales = dict(ratings.scales)
+    for name, seen in ratings.scales.items():
+        planned = {
+            criterion.bounds: criterion.labels
+            for source in sources
+            for criterion in (source.settings.criteria if source.settings else ())
+            if criterion.kind == "score" and name in (criterion.name, "")
+        }
+        if len(planned) > 1 and name:
+            raise UserError(f"These exports cannot be pooled: their scales of {name} differ.")
+        if len(planned) == 1:
+            (low, high), labels = planned.popitem()
+            if seen.low < low or seen.high > high:
+                raise UserError(
+                    f"{ratings.name}: the scores{name and f' of {name}'} run from {seen.low:g} to "
+                    f"{seen.high:g}, but study.toml has a scale of {low} to {high}."
+                )
+            scales[name] = Scale(low, high, labels=labels)
+    return scales
 
 
 def for_estimate(
@@ -158,15 +185,24 @@ def several(given: object) -> list[Any]:
 def _example(source: Source) -> str:
     trials = source.trials
     # A critical rating that is no tie shows the most.
+    if FORM in trials and "choice" in trials:
+        trials = trials[trials[FORM] == "compare"].dropna(axis=1, how="all").drop(columns=FORM)
     place = int((2 * trials["critical"] + (trials["y"] != 0.5)).to_numpy().argmax())
     row = {name: _short(str(cell)) for name, cell in trials.iloc[place].items()}
     a, b = (row.get(name) or f"text {name[-1]}" for name in SYSTEMS)
     said = {"a": f"preferred {a} to {b}", "b": f"preferred {b} to {a}"}
-    about = {"item_set": "prompt" if "system_a" in row else "item set", "prompt": "prompt"}
-    about = about | {"item": "item"} if "system_a" in row else {"item": "item"} | about
+    has_systems = "system_a" in row or FORM in row
+    about = {"item_set": "prompt" if has_systems else "item set", "prompt": "prompt"}
+    about = about | {"item": "item"} if has_systems else {"item": "item"} | about
     where = next((f" on the {noun} “{row[n]}”" for n, noun in about.items() if row.get(n)), "")
     who = f"the rater “{row['participant']}”" if "participant" in row else "someone"
-    verdict = said.get(row["choice"], f"called {a} and {b} a tie")
+    if FORM in row:
+        best = " (the lowest is the best)" if row[FORM] == "rank" else ""
+        verdict = f"gave {row['system']} the {row[FORM]} {float(row['y']):g}{best}"
+    else:
+        if "correct" in row and "passed" in row:
+            said = {"a": f"chose {a} and not {b}", "b": f"chose {b} and not {a}"}
+        verdict = said.get(row["choice"], f"called {a} and {b} a tie")
     return f"In row {trials.index[place]} of {source.name}, {who} {verdict}{where}."
 
 

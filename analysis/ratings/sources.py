@@ -4,14 +4,14 @@ import json
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from delvelab.analysis.ratings.columns import TEXTS
+from delvelab.analysis.ratings.columns import FORM, TEXTS
 from delvelab.analysis.ratings.intake import ask_if_wide, in_our_columns
 from delvelab.analysis.ratings.layouts import SKIP, Layout, Mapped, mapped
 from delvelab.analysis.ratings.questions import IN_MEMORY
@@ -25,11 +25,15 @@ from delvelab.tables import MAX_BYTES, read_table
 
 Origin = Path | str | pd.DataFrame
 RATINGS, PARTICIPANTS, RECORD = "ratings.csv", "participants.csv", "export.record.json"
+SCORES = "scores.csv"
 SIMULATED_RECORD = "simulate.record.json"
 # What an export's record says that its tables cannot: of people who have no rows in them, of
 # interim reports, of edits, and of outputs that could not be shown.
 RECORDED = ("withdrawn", "unlisted", "looks", "edits", "missing_outputs")
-_EXPORTED = {"participant", "item", "role", "choice"}
+
+
+def _is_exported(columns: Collection[str]) -> bool:
+    return {"participant", "item", "role"} <= {*columns} and bool({"choice", "trial"} & {*columns})
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ class Source:
 
     `columns` are those that the trials had before any was derived, and `header` is the file's.
     `unanswered` and `skipped` count the rows that were left out as such, and `notes` say how
-    the file was read.
+    the file was read. `items` is an export's items.csv.
     """
 
     name: str
@@ -53,10 +57,15 @@ class Source:
     files: tuple[Path, ...] = ()
     preregistration: bytes = b""
     notes: Sequence[str] = ()
+    items: pd.DataFrame | None = None
+
+    @property
+    def has_texts(self) -> bool:
+        return "text_a" in self.trials or (FORM in self.trials and "text" in self.trials)
 
     @property
     def is_export(self) -> bool:
-        return self.settings is not None and self.columns >= _EXPORTED
+        return self.settings is not None and _is_exported(self.columns)
 
 
 @dataclass(frozen=True)
@@ -79,32 +88,43 @@ class Reader:
         path = Path(origin)
         if path.suffix.lower() == ".zip" and path.is_file():
             return self._from_zip(path)
-        if path.is_dir() and not (path / RATINGS).exists():
+        files = (
+            [path / n for n in (RATINGS, SCORES) if (path / n).exists()]
+            if path.is_dir()
+            else [path]
+        )
+        if not files:
             advice = (
                 "This is a study: run `delvelab export` on it, and analyze the folder that it "
                 "writes."
                 if (path / SETTINGS).exists()
                 else "Name a folder that `delvelab export` wrote, or a file of ratings."
             )
-            raise UserError(f"{path} holds no ratings.csv. {advice}")
-        return self._from_file(path / RATINGS if path.is_dir() else path)
+            raise UserError(f"{path} holds no ratings.csv or scores.csv. {advice}")
+        header, unused = self.layout.header, self.layout.unused
+        tables = {f: read_table(f, optional=header, unused=unused, repeats=True) for f in files}
+        # An export has ratings.csv even if nothing was compared.
+        answered = [file for file in files if len(tables[file])] or files[:1]
+        sources = [self._from_file(file, tables[file]) for file in answered]
+        return _with_scores(*sources) if sources[1:] else sources[0]
 
     def _from_table(
         self, table: pd.DataFrame, name: str, source: str, settings: StudySettings | None
     ) -> Source:
         file = self._mapped(table, source)
-        is_ours = settings is not None and _EXPORTED.issubset(file.columns)
+        is_ours = settings is not None and _is_exported(file.columns)
         if is_ours and self.layout.where:
             raise UserError(
                 f"{source}: --where is not for an export, whose exclusion rules need all of a "
                 "participant's trials. For the result of a group, use --by."
             )
         table = in_our_columns(file, is_ours=is_ours, asks_ids=self.asks_ids)
-        is_blank, is_skipped = (table["choice"] == word for word in ("", SKIP))
+        answer = FORM if file.is_per_text else "choice"
+        is_blank, is_skipped = (table[answer] == word for word in ("", SKIP))
         if is_skipped.any() and (is_skipped | is_blank).all():
             raise UserError(f"{source}: --value skip= leaves out every answer.")
         if is_skipped.any():
-            table["choice"] = table["choice"].astype("str").mask(is_skipped, "")
+            table[answer] = table[answer].astype("str").mask(is_skipped, "")
         trials, columns = tidy_trials(table, source), frozenset(table.columns)
         counts = int(is_blank.sum()), int(is_skipped.sum())
         return Source(name, trials, columns, file.columns, *counts, settings, notes=file.notes)
@@ -119,20 +139,20 @@ class Reader:
             ask_if_wide(mapped(as_survey(table), source, layout, strict=self.strict))
         return mapped(table, source, layout, strict=self.strict)
 
-    def _from_file(self, file: Path) -> Source:
+    def _from_file(self, file: Path, table: pd.DataFrame) -> Source:
         toml, people, items = map(file.with_name, (SETTINGS, PARTICIPANTS, ITEMS))
         record = max(map(file.with_name, (RECORD, SIMULATED_RECORD)), key=Path.exists)
-        table = read_table(
-            file, optional=self.layout.header, unused=self.layout.unused, repeats=True
-        )
         if table.columns.empty:
             raise UserError(f"{file}: the file holds no ratings.")
         settings = self.settings or (read_settings(toml) if toml.exists() else None)
-        name = file.resolve().parent.name if file.name == RATINGS else file.name.partition(".")[0]
+        is_of_export = file.name == RATINGS or (file.name == SCORES and toml.exists())
+        name = file.resolve().parent.name if is_of_export else file.name.partition(".")[0]
         source, files = self._from_table(table, name, str(file), settings), [file]
-        if "text_a" not in source.trials and items.exists() and (settings or file.name == RATINGS):
+        if not source.has_texts and items.exists() and (settings or file.name in (RATINGS, SCORES)):
             texts = read_table(items, optional=["item", *TEXTS, "prompt"])
-            source = replace(source, trials=with_item_texts(source.trials, texts, items))
+            source = replace(
+                source, trials=with_item_texts(source.trials, texts, items), items=texts
+            )
             files.append(items)
         if not toml.exists():
             return replace(source, files=tuple(files))
@@ -158,6 +178,27 @@ class Reader:
         return replace(source, name=path.stem, files=(path,))
 
 
+def _with_scores(compared: Source, scored: Source) -> Source:
+    """Join an export's two files, which answer different criteria on the same trials."""
+    needed = {"participant", "item", "position", "criterion"}
+    is_one_study = FORM in scored.trials and FORM not in compared.trials
+    if not (is_one_study and needed <= {*compared.trials} & {*scored.trials}):
+        raise UserError(
+            f"{compared.files[0]} and {scored.files[0]} are not the two files of one export. "
+            "Name the one to analyse."
+        )
+    # The comparisons keep their row numbers, by which one of them is quoted.
+    after = scored.trials.set_axis(scored.trials.index + compared.trials.index.max())
+    tables = [compared.trials.assign(**{FORM: "compare"}), after]
+    return replace(
+        compared,
+        trials=pd.concat(tables),
+        unanswered=compared.unanswered + scored.unanswered,
+        skipped=compared.skipped + scored.skipped,
+        files=tuple(dict.fromkeys([*compared.files, *scored.files])),
+    )
+
+
 def read_participants(origin: Origin) -> pd.DataFrame:
     """Return a table about the raters, with one row for each `participant`."""
     is_table = isinstance(origin, pd.DataFrame)
@@ -177,11 +218,12 @@ def read_participants(origin: Origin) -> pd.DataFrame:
 
 def _unpack(path: Path, folder: Path) -> None:
     with zipfile.ZipFile(path) as archive:
-        found = [name for name in archive.namelist() if name.rpartition("/")[2] == RATINGS]
+        paths = [name.rpartition("/") for name in archive.namelist()]
+        found = list({parent + slash for parent, slash, name in paths if name in (RATINGS, SCORES)})
         if len(found) != 1:
-            raise UserError(f"{path} must hold one {RATINGS}, and holds {len(found)}.")
-        for name in (RATINGS, PARTICIPANTS, ITEMS, SETTINGS, RECORD, PREREGISTRATION):
-            if (member := found[0].removesuffix(RATINGS) + name) in archive.namelist():
+            raise UserError(f"{path} must hold one {RATINGS} or {SCORES}, and holds {len(found)}.")
+        for name in (RATINGS, SCORES, PARTICIPANTS, ITEMS, SETTINGS, RECORD, PREREGISTRATION):
+            if (member := found[0] + name) in archive.namelist():
                 if archive.getinfo(member).file_size > MAX_BYTES:
                     raise UserError(f"{path}: {name} is over {MAX_BYTES // 10**6:,} MB.")
                 (folder / name).write_bytes(archive.read(member))

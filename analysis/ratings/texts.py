@@ -9,11 +9,16 @@ import numpy as np
 import pandas as pd
 
 from delvelab.analysis.ratings.cells import Column, as_labels
-from delvelab.analysis.ratings.columns import COLUMNS, FOUND, SYSTEMS, TEXTS
+from delvelab.analysis.ratings.columns import COLUMNS, FORM, FOUND, SYSTEMS, TEXTS
+from delvelab.analysis.ratings.per_text import as_pairs
 from delvelab.errors import UserError, raise_if_problems
 from delvelab.stats.arrays import Codes
+from delvelab.study.items import LETTERS
 from delvelab.study.output_files import Outputs, read_outputs
 from delvelab.tables import read_table
+
+_TEXTS = [f"text_{letter}" for letter in LETTERS]
+_FURTHER = [f"{part}_{letter}" for letter in LETTERS[2:] for part in ("text", "system")]
 
 
 def with_item_texts(trials: pd.DataFrame, items: pd.DataFrame, source: object) -> pd.DataFrame:
@@ -29,12 +34,18 @@ def with_item_texts(trials: pd.DataFrame, items: pd.DataFrame, source: object) -
     rows = rows[trials["item"].cat.codes]
     if (rows < 0).all():
         return trials
-    taken = {name: _taken(items[name], rows) for name in (*TEXTS, "prompt") if name in items}
+    is_per_text = FORM in trials
+    names = ["prompt"] if is_per_text else [*TEXTS, "prompt"]
+    taken = {name: _taken(items[name], rows) for name in names if name in items}
+    if is_per_text and "letter" in trials:
+        texts = items.reindex(columns=_TEXTS).fillna("").melt()["value"]
+        start = pd.Index([*LETTERS]).get_indexer(pd.Index(trials["letter"])) * len(items)
+        taken["text"] = _taken(texts, np.where(rows < 0, -1, start + rows))
     if "prompt" in taken and (taken["prompt"] == "").all():
         del taken["prompt"]
-    own = [name for name in items if name not in (*trials, *COLUMNS, "correct")]
+    own = [name for name in items if name not in (*trials, *COLUMNS, *_FURTHER, "correct")]
     others = {str(name): _taken(items[name], rows).astype("str") for name in own}
-    return trials.assign(**others, **taken, **{FOUND: rows >= 0})
+    return trials.assign(**others, **taken, **{} if is_per_text else {FOUND: rows >= 0})
 
 
 @dataclass(frozen=True)
@@ -49,6 +60,9 @@ class TextFiles:
 
     def joined(self, trials: pd.DataFrame) -> pd.DataFrame:
         """Return the trials with their texts. A text that is not in the files is ""."""
+        if FORM in trials:
+            found = self._with_outputs(as_pairs(trials))
+            return found.assign(text=found["text_a"]).drop(columns=[*SYSTEMS, *TEXTS, FOUND])
         if "system_a" in trials:
             return self._with_outputs(trials)
         tables = [read_table(path, ["item", *TEXTS], ["prompt"]) for path in self.paths]

@@ -1,6 +1,7 @@
 """Check a table of ratings in our columns, and give each column its type."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,6 +12,7 @@ from delvelab.analysis.ratings.cells import (
     as_keywords,
     as_labels,
     codes_of,
+    combined,
     faults,
     parsed,
     used,
@@ -19,17 +21,22 @@ from delvelab.analysis.ratings.cells import (
 from delvelab.analysis.ratings.choices import condition_order, derive
 from delvelab.analysis.ratings.columns import (
     AMOUNTS,
+    FORM,
     IDS,
     KEYWORDS,
     LABELS,
+    PER_TEXT_ANSWERS,
+    PER_TEXT_LABELS,
     POOLED,
     SCORES,
     SYSTEMS,
     TEXTS,
 )
-from delvelab.analysis.ratings.identity import identified
-from delvelab.analysis.ratings.typed import Ratings
+from delvelab.analysis.ratings.identity import identified, identified_texts
+from delvelab.analysis.ratings.per_text import answer_faults, trial_numbers
+from delvelab.analysis.ratings.typed import Ratings, Scale, of_one_form
 from delvelab.errors import UserError, raise_if_problems
+from delvelab.stats.arrays import Codes, Flags
 from delvelab.study.roles import DISTRACTOR, RATED
 from delvelab.tables import booleans, durations, numbers
 from delvelab.words.names import near_duplicate_names
@@ -53,7 +60,7 @@ def tidy_trials(table: pd.DataFrame, source: str) -> pd.DataFrame:
     if len(table) > MAX_RATINGS:
         raise UserError(f"{source}: {len(table):,} ratings, where the limit is {MAX_RATINGS:,}.")
     tidy = _typed(table if table.index.is_unique else table.reset_index(drop=True))
-    if "choice" not in tidy:
+    if "choice" not in tidy and FORM not in tidy:
         raise UserError(f"{source}: there are no ratings yet.")
     if "role" not in tidy and "passed" in tidy:
         # A check of no known kind counts as calibration: never modelled, and excluding nobody.
@@ -63,6 +70,17 @@ def tidy_trials(table: pd.DataFrame, source: str) -> pd.DataFrame:
     raise_if_problems(source, _faults(tidy))
     tidy = derive(tidy, source)
     critical = tidy["critical"] == 1
+    if FORM in tidy:
+        tidy["y"] = tidy.filter(PER_TEXT_ANSWERS).max(axis=1)
+        unnamed = _empty(tidy["system"]) if "system" in tidy else ["the column system is empty"]
+        raise_if_problems(source, unnamed or answer_faults(tidy))
+    elif "correct" in tidy and "passed" not in tidy:
+        # A key on only some of the rows would be that of checks.
+        keys = as_keywords(tidy["correct"]).astype("str")
+        if keys[critical].isin(["a", "b"]).all():
+            tidy["passed"] = (
+                (keys == tidy["choice"].astype("str")).astype("boolean").where(critical)
+            )
     if not critical.all():
         # Distractors are one baseline, whatever their conditions are called.
         conditions = tidy["condition"].astype("str")
@@ -104,7 +122,36 @@ def as_ratings(
             table["run"] = table["run"].astype("str").fillna("real")
     # The file's name and separator were for its reader.
     table.attrs = {}
-    for name in table.columns.intersection([*LABELS, *KEYWORDS, POOLED]):
+    table, name = _labelled(table), ", ".join(names)
+    if FORM not in table:
+        return _comparisons(table, files, name, is_designed)
+
+    is_compared = (table[FORM] == "compare").to_numpy()
+    if is_compared.any():
+        # An export's two files share their trials, of which ratings.csv has no ids.
+        positions = pd.factorize(table["position"])[0]
+        table["trial"] = combined(
+            codes_of(table, "participant"), codes_of(table, "item"), positions
+        )
+    elif "trial" in table:
+        trials, rows = trial_numbers(table), np.arange(len(table))
+        table["trial"] = combined(files, trials, np.where(trials < 0, rows, -1))
+    texts = identified_texts(_part(table, ~is_compared), files[~is_compared])
+    ratings = Ratings(texts, name, "systems", False, False, scales=_observed_scales(texts))
+    if not is_compared.any():
+        return ratings
+    pairs = _comparisons(_part(table, is_compared), files[is_compared], name, is_designed)
+    texts = texts.assign(item="text " + texts["item"].astype("str"))
+    return replace(pairs, table=_labelled(pd.concat([pairs.table, texts])), scales=ratings.scales)
+
+
+def _labelled(table: pd.DataFrame) -> pd.DataFrame:
+    """Make each column of labels categorical, with only the categories that it uses."""
+    per_text = [FORM, "system", "text"] if FORM in table else []
+    per_text += (
+        ["trial"] if per_text and "trial" in table and table["trial"].dtype != np.intp else []
+    )
+    for name in table.columns.intersection([*LABELS, *KEYWORDS, POOLED, *per_text]):
         if table[name].dtype != "category" or table[name].hasnans or not used(table[name]).all():
             table[name] = as_labels(table[name])
     for one, other in (pair for pair in (SYSTEMS, TEXTS) if pair[0] in table):
@@ -113,8 +160,25 @@ def as_ratings(
     table["condition"] = conditions.set_categories(
         sorted(conditions.categories, key=condition_order)
     )
-    name, has_ids, table = ", ".join(names), "item" in table, identified(table, files)
+    return table
 
+
+def _part(table: pd.DataFrame, rows: Flags) -> pd.DataFrame:
+    return table if rows.all() else _labelled(of_one_form(table[rows]))
+
+
+def _observed_scales(table: pd.DataFrame) -> dict[str, Scale]:
+    """The lowest and the highest score of each criterion, which stand in for its scale's ends."""
+    if "score" not in table:
+        return {}
+    scored = table[table["score"].notna()]
+    criteria = scored.get("criterion", np.full(len(scored), ""))
+    ends = scored["score"].groupby(criteria, observed=True).agg(["min", "max"])
+    return {name: Scale(low, high, is_known=False) for name, low, high in ends.itertuples()}
+
+
+def _comparisons(table: pd.DataFrame, files: Codes, name: str, is_designed: bool) -> Ratings:
+    has_ids, table = "item" in table, identified(table, files)
     if "system_a" in table:
         critical = table["critical"].to_numpy() == 1
         sides = (codes_of(table, side)[critical] for side in SYSTEMS)
@@ -128,12 +192,16 @@ def as_ratings(
 
 def _typed(table: pd.DataFrame) -> pd.DataFrame:
     typed = table.copy(deep=False)
-    for name in [name for name in (*LABELS, *KEYWORDS, *_PARSERS) if name in table]:
-        if name in _PARSERS:
-            typed[name] = parsed(table, name, _PARSERS[name])
+    labels, parsers = [*LABELS], _PARSERS
+    if FORM in table:
+        labels += [FORM, *PER_TEXT_LABELS]
+        parsers = parsers | dict.fromkeys(PER_TEXT_ANSWERS, numbers)
+    for name in [name for name in (*labels, *KEYWORDS, *parsers) if name in table]:
+        if name in parsers:
+            typed[name] = parsed(table, name, parsers[name])
             is_blank = typed[name].isna().all()
         else:
-            typed[name] = (as_labels if name in LABELS else as_keywords)(table[name])
+            typed[name] = (as_labels if name in labels else as_keywords)(table[name])
             is_blank = (typed[name].cat.categories == "").all()
         if is_blank:
             del typed[name]
@@ -154,7 +222,7 @@ def _faults(table: pd.DataFrame) -> list[str]:
     """What the models could take, but would misread. `derive` checks `choice` and `role`."""
     needed = ("participant", "item", "role", "criterion")
     found = [line for name in needed if name in table for line in _empty(table[name])]
-    for names in (SYSTEMS, ["criterion"], ["arm"]):
+    for names in (["system"] if FORM in table else SYSTEMS, ["criterion"], ["arm"]):
         found += near_duplicate_names(
             c for name in names if name in table for c in table[name].cat.categories
         )

@@ -1,22 +1,52 @@
 """Ratings that have been checked, and know their design, their clusters and their texts."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
-from delvelab.analysis.ratings.cells import as_labels, varies, with_shared_labels
+from delvelab.analysis.ratings.cells import (
+    as_labels,
+    codes_of,
+    combined,
+    first_rows,
+    is_first_of,
+    labelled,
+    varies,
+    with_shared_labels,
+)
 from delvelab.analysis.ratings.choices import condition_order
-from delvelab.analysis.ratings.columns import FOUND, SYSTEMS, TEXTS
+from delvelab.analysis.ratings.columns import (
+    FORM,
+    FOUND,
+    JUDGED,
+    PER_TEXT_ANSWERS,
+    SCORES,
+    SYSTEMS,
+    TEXTS,
+)
+from delvelab.analysis.ratings.per_text import implied_comparisons
 from delvelab.stats.arrays import Codes, Flags, Floats
 from delvelab.study.roles import DISTRACTOR, MODEL, RATED
 from delvelab.words.ordering import natural_key
 
 # What `frame` has under `participant` where the raters are not known.
 UNKNOWN = "(unknown)"
+_NOUNS = {"rank": "ranking", "score": "score"}
+_AS_SCORES = {FORM: "score", "system": "all"}
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The ends of a score's scale. Unless `is_known`, they are the extreme scores given."""
+
+    low: float
+    high: float
+    is_known: bool = True
+    labels: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,11 +55,14 @@ class Ratings:
 
     `design` is "systems" where each text has a system, and otherwise "conditions". `frame` is the
     table. `raters`, `items` and `sets` number who rated, what was rated and its prompt.
+    A row is a comparison of two texts, or one text's rank or score: see `form`.
     """
 
     # Every table has item, role, condition, choice, critical, y and rating, and those others of
     # our columns that hold something. Labels are categorical, and each pair, such as system_a and
     # system_b, shares its categories. One name under item or item_set is one thing.
+    # A rank or a score has system in place of choice, and itself as y. Its item numbers its text,
+    # and any trial is a number.
     table: pd.DataFrame
     name: str
     design: Literal["conditions", "systems"]
@@ -39,6 +72,10 @@ class Ratings:
     has_item_ids: bool
     # What a model was asked, where that is known.
     questions: tuple[str, ...] = ()
+    # By the name of each criterion that is scored, or "" if there is only one.
+    scales: Mapping[str, Scale] = field(default_factory=dict)
+    # Whether these are the comparisons that rankings imply.
+    from_ranks: bool = False
 
     def __len__(self) -> int:
         return len(self.table)
@@ -51,6 +88,8 @@ class Ratings:
         if np.all(rows):
             return self
         table = self.table[np.asarray(rows)]
+        if self.form == "mixed":
+            table = of_one_form(table)
         labels = set(table.select_dtypes("category"))
         pairs = [pair for pair in (SYSTEMS, TEXTS) if labels.issuperset(pair)]
         for pair in pairs:
@@ -58,6 +97,69 @@ class Ratings:
         for name in labels.difference(*pairs):
             table[name] = table[name].cat.remove_unused_categories()
         return replace(self, table=table)
+
+    @property
+    def form(self) -> str:
+        """How the raters answered: "compare", "rank", "score" or, over criteria, "mixed"."""
+        forms = self.table[FORM].cat.categories if FORM in self.table else []
+        return "mixed" if len(forms) > 1 else str(next(iter(forms), "compare"))
+
+    @cached_property
+    def kind(self) -> str:
+        """What there is to estimate: "accuracy" if the question has a right answer, else `form`."""
+        table = self.table
+        has_key = "correct" in table and "passed" in table
+        is_marked = has_key and (table["passed"].notna() & (table["critical"] == 1)).any()
+        return "accuracy" if is_marked else self.form
+
+    @cached_property
+    def trial_codes(self) -> Codes:
+        """Number the trials, each of which may have a row for each text and criterion."""
+        if self._has_trials:
+            return self._codes("trial")
+        if "criterion" not in self.table:
+            return np.arange(len(self))
+        asked = combined(codes_of(self.table, "participant"), self.items)
+        repeats = pd.Series(asked).groupby([asked, codes_of(self.table, "criterion")]).cumcount()
+        return combined(asked, repeats.to_numpy())
+
+    @cached_property
+    def is_counted(self) -> Flags:
+        """Mark one row of each rating. A ranking is one rating, however many rows it has."""
+        if self.from_ranks:
+            return is_first_of(self.trial_codes)
+        if FORM not in self.table or not (is_rank := self.table[FORM] == "rank").any():
+            return np.ones(len(self), bool)
+        rankings = combined(self.trial_codes, codes_of(self.table, "criterion"))
+        return np.asarray(is_first_of(rankings) | ~is_rank)
+
+    @property
+    def count(self) -> int:
+        """The number of ratings, each of which is called a `noun`."""
+        return int(self.is_counted.sum())
+
+    @property
+    def noun(self) -> str:
+        return "ranking" if self.from_ranks else _NOUNS.get(self.form, "rating")
+
+    @property
+    def scale(self) -> Scale:
+        """That of the scores, which must answer one criterion."""
+        return self.scales[next(iter(self.criteria()), "")]
+
+    @cached_property
+    def marked(self) -> Self:
+        """Each critical trial that has a right answer, as a score of 1 if right and 0 if wrong."""
+        keyed = self.take(self.table["passed"].notna() & (self.table["critical"] == 1))
+        keyed = keyed.take(is_first_of(keyed.trial_codes))
+        right = keyed.table["passed"].to_numpy(float)
+        one = np.zeros(len(keyed), np.intp)
+        labels = {n: labelled(one, [v], keyed.table.index) for n, v in _AS_SCORES.items()}
+        table = keyed.table.drop(columns=["correct", "criterion"], errors="ignore")
+        table = table.assign(score=right, y=right, **labels)
+        if not keyed.has_sets:
+            table["item_set"] = as_labels(pd.Series(keyed.sets, table.index))
+        return replace(keyed, table=table, scales={"": Scale(0, 1)})
 
     @cached_property
     def rated(self) -> Self:
@@ -70,7 +172,19 @@ class Ratings:
 
     @cached_property
     def matches(self) -> Self:
-        """The critical ratings of two different systems."""
+        """The critical ratings of two different systems, or the comparisons that ranks imply."""
+        if self.form == "rank":
+            ranks = self.critical
+            ranks = ranks.take(varies(ranks.text_systems[0], within=ranks.trial_codes))
+            pairs = implied_comparisons(ranks.table, ranks.text_systems[0], ranks.items)
+            return replace(
+                self,
+                table=pairs,
+                design="systems",
+                has_kinds=False,
+                has_item_ids=False,
+                from_ranks=True,
+            )
         a, b = (self.table[name].cat.codes for name in SYSTEMS)
         return self.take((self.table["critical"] == 1) & (a != b))
 
@@ -123,8 +237,15 @@ class Ratings:
 
     @cached_property
     def sets(self) -> Codes:
-        """The item sets or prompts. Where there are none, each item is a set of its own."""
-        return self._codes("item_set") if self.has_sets else self.items
+        """The item sets or prompts. Where there are none, each trial or item is a set."""
+        if self.has_sets:
+            return self._codes("item_set")
+        return self.trial_codes if self._has_trials else self.items
+
+    @property
+    def _has_trials(self) -> bool:
+        """Beside plain comparisons, a column named trial is the user's own."""
+        return "trial" in self.table and (FORM in self.table or self.from_ranks)
 
     @property
     def rater_count(self) -> int | None:
@@ -137,16 +258,19 @@ class Ratings:
     @property
     def set_noun(self) -> str:
         """What a reader would call one of `sets`."""
-        return "item" if not self.has_sets else "prompt" if self.has_systems else "item set"
+        if not self.has_sets:
+            return "trial" if self._has_trials else "item"
+        return "prompt" if self.has_systems else "item set"
 
     @property
     def has_systems(self) -> bool:
-        return self.design == "systems"
+        return self.design == "systems" or self.form in PER_TEXT_ANSWERS
 
     @property
     def by_condition(self) -> bool:
         """Whether the share of text a in each condition is worth estimating."""
-        return self.has_kinds and (not self.has_systems or len(self.conditions[1]) > 1)
+        is_of_kinds = self.has_kinds and self.kind == "compare"
+        return is_of_kinds and (not self.has_systems or len(self.conditions[1]) > 1)
 
     @cached_property
     def conditions(self) -> tuple[Codes, list[str]]:
@@ -162,6 +286,20 @@ class Ratings:
         number = np.argsort(found.argsort())
         a, b = (number[self.table[name].cat.codes] for name in SYSTEMS)
         return a, b, sorted(found)
+
+    @cached_property
+    def text_systems(self) -> tuple[Codes, list[str]]:
+        """The system of each rank or score as a code, and their names in order."""
+        column = self.table["system"].cat
+        return np.argsort(column.categories.argsort())[column.codes], sorted(column.categories)
+
+    @property
+    def appearances(self) -> Codes:
+        """The code of each system, once for each trial that compared it."""
+        systems = np.append(*self.systems[:2])
+        if not self.from_ranks:
+            return systems
+        return systems[first_rows(combined(systems, np.tile(self.trial_codes, 2)))]
 
     @property
     def has_texts(self) -> bool:
@@ -210,6 +348,16 @@ class Ratings:
             return column.cat.codes.to_numpy(np.intp)
         numbers = column.to_numpy(np.intp)
         return np.arange(len(self)) if (np.diff(numbers) > 0).all() else pd.factorize(numbers)[0]
+
+
+def of_one_form(table: pd.DataFrame) -> pd.DataFrame:
+    """If the rows are all comparisons, or none is, drop the columns that only the others have."""
+    is_compared = table[FORM] == "compare"
+    if is_compared.any() and not is_compared.all():
+        return table
+    of_pairs = ["choice", "left", "strength", FOUND, *SYSTEMS, *TEXTS, *SCORES, *JUDGED]
+    of_texts = ["system", "text", "place", *PER_TEXT_ANSWERS]
+    return table.drop(columns=of_texts if is_compared.any() else of_pairs, errors="ignore")
 
 
 @dataclass(frozen=True)
