@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from delvelab.analysis import sections
 from delvelab.analysis.mixed.formula.terms import read_formula
-from delvelab.analysis.ratings.columns import FOUND, SYSTEMS, TEXTS
+from delvelab.analysis.ratings.columns import FORM, FOUND, SYSTEMS, TEXTS
 from delvelab.analysis.ratings.exclusions import NO_RULES, screen
 from delvelab.analysis.ratings.layouts import Layout
 from delvelab.analysis.ratings.pooling import Raters
@@ -28,6 +28,12 @@ from delvelab.study.settings import Exclusions, StudySettings
 from delvelab.tables.columns import Names, find_column, listed_columns
 
 MAX_JUDGES = 20
+_ANSWERS = {
+    "compare": "choices between two texts",
+    "rank": "ranks",
+    "score": "scores",
+    "accuracy": "answers that are right or wrong",
+}
 
 
 def analyze(
@@ -113,8 +119,10 @@ def analyze(
         runs=runs,
         notice=notice,
     )
+    views = _views(data)
     _check_options(data)
-    return _run_sections(data)
+    _check_kinds(views)
+    return _run_sections(data, views)
 
 
 def section_modules() -> list[ModuleType]:
@@ -124,16 +132,21 @@ def section_modules() -> list[ModuleType]:
     return sorted((m for m in modules if hasattr(m, "ORDER")), key=lambda module: module.ORDER)
 
 
-def _run_sections(data: Data) -> Results:
+def _views(data: Data) -> dict[str, Data]:
+    """The data of each criterion by its name, or all of them under "" if there is only one."""
     names = data.trials.criteria([c.name for c in data.settings.criteria] if data.settings else [])
-    views = {name: _for_criterion(data, name) for name in names} if names[1:] else {"": data}
+    return {name: _for_criterion(data, name) for name in names} if names[1:] else {"": data}
+
+
+def _run_sections(data: Data, views: dict[str, Data]) -> Results:
     modules, parts = section_modules(), []
     with progress("Analysing", len(modules)) as advance:
         for module in modules:
             is_whole = getattr(module, "WHOLE_STUDY", False)
             for criterion, view in ({"": data} if is_whole else views).items():
                 can_run = is_whole or len(view.ratings) or hasattr(module, "EVEN_IF_EMPTY")
-                if can_run and module.applies(view):
+                is_for_it = is_whole or view.ratings.kind in getattr(module, "KINDS", ["compare"])
+                if can_run and is_for_it and module.applies(view):
                     name = module.__name__.rpartition(".")[2]
                     parts.append(Part(name, criterion, module.build(view), is_whole))
             advance(1)
@@ -172,27 +185,56 @@ def _described(trials: Ratings, settings: StudySettings | None, a: str, b: str) 
 
 def _check_options(data: Data) -> None:
     ratings = data.ratings
-    if data.options.formula and len(ratings) and not ratings.by_condition:
-        raise UserError(
-            "Text a is no one kind of text in these ratings, which --formula cannot express. Use "
-            "--control for a covariate, or `delvelab fit` for a model of your own."
-        )
     for name, judge in data.judges.items():
         if judge.criteria()[1:] and not data.trials.criteria()[1:]:
             raise UserError(
                 f"The judge {name} answered several questions, and the people one. Have it rate "
                 "this study: delvelab judge EXPORT."
             )
-    if data.options.words and not ratings.has_texts:
+    if data.options.words and not ratings.has_texts and ratings.form == "compare":
         raise UserError("--words needs the rated texts. Name the file that holds them: --texts.")
     reads_texts = data.options.words or {"length", "markdown"} & set(data.options.controls)
     # A text that was not found would count as an empty one.
-    if reads_texts and ratings.lacks_texts.any():
+    if reads_texts and ratings.form == "compare" and ratings.lacks_texts.any():
         items = ratings.table["item"][ratings.lacks_texts]
         raise UserError(
             f"--control and --words need every rated text, but {items.nunique():,} items lack one, "
             f"such as {items.iloc[0][:100]!r}. Add the texts, or remove those ratings."
         )
+
+
+def _check_kinds(views: dict[str, Data]) -> None:
+    """Refuse an option that suits none of the criteria, and a judge that answered another way."""
+    if not (rated := [view for view in views.values() if len(view.ratings)]):
+        return
+    options, kinds = rated[0].options, {view.ratings.kind for view in rated}
+    for option, is_given, suited in [
+        ("--formula", options.formula, {"compare"}),
+        ("--words", options.words, {"compare"}),
+        ("--control", options.controls, {"compare", "rank"}),
+    ]:
+        if is_given and not kinds & suited:
+            raise UserError(
+                f"{option} does not apply to {_ANSWERS[min(kinds)]}. For a model of your own, use "
+                "`delvelab fit`."
+            )
+    if options.formula and not any(view.ratings.by_condition for view in rated):
+        raise UserError(
+            "Text a is no one kind of text in these ratings, which --formula cannot express. Use "
+            "--control for a covariate, or `delvelab fit` for a model of your own."
+        )
+    for view in rated:
+        for name, judge in view.judges.items():
+            theirs, its = view.ratings.kind, judge.kind
+            if theirs != its and not (
+                {theirs, its} == {"compare", "rank"}
+                and judge.has_systems
+                and view.ratings.has_systems
+            ):
+                raise UserError(
+                    f"The people gave {_ANSWERS[theirs]}, and the judge {name} {_ANSWERS[its]}, "
+                    "which cannot be compared. Have it rate this study: delvelab judge EXPORT."
+                )
 
 
 def _judges(readings: list[Reading]) -> dict[str, Ratings]:
@@ -265,7 +307,7 @@ def _people(reading: Reading, given: Origin | None) -> pd.DataFrame:
 
 def _known_column(name: str, mapped_to: str, trials: Ratings, people: pd.DataFrame) -> str:
     """Find a column of `--by` among those of the ratings and of the raters, Prolific's included."""
-    hidden = {"y", "rating", "critical", "choice", FOUND, *SYSTEMS, *TEXTS}
+    hidden = {"y", "rating", "critical", "choice", FORM, FOUND, *SYSTEMS, *TEXTS}
     known = [str(n) for n in dict.fromkeys([*trials.table, *people]) if n not in hidden]
     if not trials.knows_raters:
         known = [n for n in known if n in trials.table]

@@ -75,7 +75,7 @@ class Results:
 
     @property
     def ratings_kept(self) -> int:
-        return len(self.ratings)
+        return self.ratings.count
 
     @property
     def participants_kept(self) -> int | None:

@@ -12,9 +12,12 @@ from delvelab.analysis.preference import (
     ModelMatrix,
     estimate_word_effects,
     fit_clustered,
+    fit_means,
+    fit_ranking,
     measure_agreement,
 )
 from delvelab.analysis.preference.shares import CellFit, observed_shares
+from delvelab.analysis.ratings.typed import Scale
 
 RUNS = 3000
 WALD_RUNS = 300
@@ -200,6 +203,91 @@ def words_found(raters: int, effect: float, rng: np.random.Generator) -> tuple[s
     return set(found.each["word"][found.each["q"] < 0.05]), found.any.p
 
 
+@dataclass(frozen=True)
+class TextStudy:
+    """Each person scores or ranks `texts` of 5 systems' texts in each of so many `trials`.
+
+    `mean` skews the scores, `severity` is the sd of the raters' levels, and `heavy` that of the log
+    of their trials. Raters and prompts that are not `known` are left out of the table.
+    """
+
+    form: str
+    people: int
+    prompts: int
+    trials: int
+    texts: int = 1
+    steps: int = 5
+    mean: float = 0.0
+    severity: float = 0.6
+    heavy: float = 0.0
+    known: bool = True
+
+
+TEXT_STUDIES = {
+    "1 to 5, 30 people, 60 prompts": TextStudy("score", 30, 60, 20),
+    "1 to 5, skewed, 5 people, 100 prompts": TextStudy("score", 5, 100, 60, 3, mean=1.2),
+    "1 to 5, skewed, 100 people, 15 prompts": TextStudy("score", 100, 15, 8, 2, mean=1.2),
+    "1 to 7, 20 people of unequal effort": TextStudy("score", 20, 200, 20, 3, 7, 0.8, heavy=1),
+    "slider, 15 people, 40 prompts": TextStudy("score", 15, 40, 15, 3, 101, 0.5),
+    "right or wrong, 40 people, 40 prompts": TextStudy("score", 40, 40, 20, steps=2, mean=0.6),
+    "ranks of 3, 30 people, 40 prompts": TextStudy("rank", 30, 40, 10, 3),
+    "ranks of 5, 8 people, 100 prompts": TextStudy("rank", 8, 100, 30, 5),
+    "ranks of 4, raters and prompts unknown": TextStudy("rank", 150, 20_000, 1, 4, known=False),
+}
+MERITS = np.linspace(0.5, -0.5, 5)
+
+
+def simulate_texts(study: TextStudy, rng: np.random.Generator) -> pd.DataFrame:
+    """Prompts and texts vary in quality, and raters in their level and their taste in systems."""
+    counts = np.ceil(study.trials * rng.lognormal(0, study.heavy, study.people)).astype(int)
+    who = np.arange(study.people).repeat(counts)
+    trial = np.arange(len(who)).repeat(study.texts)
+    system = rng.random((len(who), 5)).argsort(axis=1)[:, : study.texts].ravel()
+    who, prompt = who[trial], rng.integers(study.prompts, size=len(who))[trial]
+    texts = rng.normal(0, 0.4, (study.prompts, 1)) + rng.normal(0, 0.5, (study.prompts, 5))
+    raters = rng.normal(0, study.severity, (study.people, 1)) + rng.normal(
+        0, 0.3, (study.people, 5)
+    )
+    seen = study.mean + MERITS[system] + texts[prompt, system] + raters[who, system]
+    share = expit(1.5 * (seen + rng.normal(0, 0.7, len(who))))
+    score = np.ceil(share * study.steps)
+    table = pd.DataFrame({"trial": trial, "system": system, study.form: score})
+    if study.form == "rank":
+        table["rank"] = table.groupby("trial")["rank"].rank(ascending=False)
+    return table.assign(participant=who, item_set=prompt) if study.known else table
+
+
+def text_coverage(study: TextStudy, runs: int) -> tuple[float, float]:
+    """How often the intervals of systems, and of differences, hold a very large study's values."""
+
+    def estimates(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+        ratings = read_ratings(table)
+        if study.form == "rank":
+            found = fit_ranking(ratings)
+        else:
+            found = fit_means(replace(ratings, scales={"": Scale(1, study.steps)}))
+        return found.table.set_index("system"), found.differences
+
+    rng = np.random.default_rng(5)
+    large = replace(study, people=300_000, prompts=300_000, trials=1, heavy=0, known=False)
+    truth = estimates(simulate_texts(large, rng))[0]["score" if study.form == "rank" else "mean"]
+    systems, differences = [], []
+    for _ in range(runs):
+        table, pairs = estimates(simulate_texts(study, rng))
+        systems += list(truth[table.index].between(table["low"], table["high"]))
+        gaps = truth[pairs["higher"]].to_numpy() - truth[pairs["lower"]].to_numpy()
+        differences += list((pairs["low"] <= gaps) & (gaps <= pairs["high"]))
+    return float(np.mean(systems)), float(np.mean(differences))
+
+
+def run_texts(bench: Bench, runs: int) -> None:
+    lines = ["| design | systems | differences |", "|---|---|---|"]
+    for name, study in TEXT_STUDIES.items():
+        lines.append(f"| {name} | {' | '.join(f'{r:.1%}' for r in text_coverage(study, runs))} |")
+    bench.note(f"Coverage of 95% intervals for scores and ranks, in {runs:,} simulated studies.")
+    bench.note("\n".join(lines))
+
+
 def run(bench: Bench, runs: int = RUNS, wald_runs: int = WALD_RUNS) -> None:
     lines = ["| design | preference estimate | Wald | joint test |", "|---|---|---|---|"]
     for name, study in STUDIES.items():
@@ -207,6 +295,7 @@ def run(bench: Bench, runs: int = RUNS, wald_runs: int = WALD_RUNS) -> None:
         lines.append(f"| {' | '.join([name, *rates])} |")
     bench.note(f"Errors at 5%, in {runs:,} simulated studies ({wald_runs} for Wald).")
     bench.note("\n".join(lines))
+    run_texts(bench, runs // 10)
     for people in (160, 286):
         ours, wald = power(people, runs // 2)
         bench.note(

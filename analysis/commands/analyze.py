@@ -132,7 +132,7 @@ def _conditions(
     metavar="EXPORT|RATINGS",
     type=EXISTING,
     multiple=True,
-    help="A model's ratings of the same pairs, to compare with the people's.",
+    help="A model's ratings of the same texts, to compare with the people's.",
 )
 def analyze(
     sources: tuple[Path, ...],
@@ -142,13 +142,13 @@ def analyze(
     values: dict[str, list[str]],
     **options: Any,
 ) -> None:
-    """Apply the exclusions, estimate preferences or rank systems, and write a report.
+    """Apply the exclusions, estimate preferences, ranks, means or accuracy, and write a report.
 
     EXPORT is a folder that `delvelab export` wrote, or the dashboard's export.zip. RATINGS is any
-    table with the columns participant, item and choice (a, b or tie), or with system_a, system_b
-    and choice. Where a table can be read in two ways, the command stops and offers both. Several
-    are pooled. The exclusion rules are those of the study.toml beside the ratings, else the
-    defaults.
+    table with the columns participant, item and choice (a, b or tie), with system_a, system_b
+    and choice, with system and score, or with system, trial and rank. Where a table can be read in
+    two ways, the command stops and offers both. Several are pooled. The exclusion rules are those
+    of the study.toml beside the ratings, else the defaults.
     """
     import multiprocessing
 

@@ -1,5 +1,6 @@
 """How far raters agree on the items that several of them rated."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +34,77 @@ class Agreement:
     items: int
     pairs: int
     raters: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class ScoreAgreement:
+    """Krippendorff's interval alpha of scores with its 95% interval, and his ordinal alpha.
+
+    `raters` has each `participant`'s `ratings` of repeated texts, and how far these lie from the
+    others' mean: `offset` with its sign and `distance` without, the most distant first.
+    """
+
+    alpha: float
+    alpha_low: float
+    alpha_high: float
+    ordinal_alpha: float
+    items: int
+    pairs: int
+    raters: pd.DataFrame
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def measure_score_agreement(scores: Ratings) -> ScoreAgreement | None:
+    """Do for scores what `measure_agreement` does for choices."""
+    if scores.raters is None or not (is_shared := varies(scores.raters, scores.items)).any():
+        return None
+    scores = scores.take(is_shared)
+    assert scores.raters is not None
+    row = combined(scores.items, scores.raters)
+    item, sets, people = (c[first_rows(row)] for c in (scores.items, scores.sets, scores.raters))
+    given = np.bincount(row, scores.y - scores.y[0]) / np.bincount(row)
+    moments = _moments(given)
+    sums = _sums(moments, item)
+    by_item, others = _score_totals(sums), sums[item] - moments
+    total, by_rating = by_item.sum(axis=0), by_item[item] - _score_totals(others)
+    (alpha,) = _interval_alpha(total)
+    (reach,) = _reach(
+        _jackknife(total, by_item, sets[first_rows(item)], _interval_alpha),
+        _jackknife(total, by_rating, people, _interval_alpha),
+        _jackknife(total, by_rating, np.arange(len(item)), _interval_alpha),
+    )
+    # Ordinal alpha is the interval alpha of the scores' mid-ranks.
+    ranked = _score_totals(_sums(_moments(pd.Series(given).rank().to_numpy()), item)).sum(axis=0)
+    gaps, counts = given - others[:, 1] / others[:, 0], np.bincount(people)
+    raters = pd.DataFrame(
+        {
+            "participant": scores.table["participant"].cat.categories,
+            "ratings": counts,
+            "offset": np.bincount(people, gaps) / counts,
+            "distance": np.bincount(people, np.abs(gaps)) / counts,
+        }
+    ).sort_values(["distance", "participant"], ascending=[False, True], ignore_index=True)
+    ends = np.clip([alpha - reach, alpha + reach], -1, 1).tolist()
+    ordinal = float(_interval_alpha(ranked)[0])
+    return ScoreAgreement(
+        float(alpha), ends[0], ends[1], ordinal, len(sums), round(total[-1] / 2), raters
+    )
+
+
+def _moments(values: Floats) -> Floats:
+    return values[:, None] ** np.arange(3)
+
+
+def _score_totals(sums: Floats) -> Floats:
+    """From each text's count, sum and sum of squares, add its disagreement and its pairs."""
+    count, total, squares = sums.T
+    disagreement = (count * squares - total**2) / np.maximum(count - 1, 1)
+    return np.column_stack([sums, disagreement, count * (count - 1)]) * (count > 1)[:, None]
+
+
+def _interval_alpha(totals: Floats) -> Floats:
+    count, total, squares, disagreement, _ = totals.T
+    return np.asarray(1 - disagreement * (count - 1) / (count * squares - total**2))[..., None]
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -149,10 +221,15 @@ def _statistics(totals: Floats) -> Floats:
     return np.stack([1 - disagreeing / expected, agreeing / pairs], axis=-1)
 
 
-def _jackknife(total: Floats, parts: Floats, clusters: Codes) -> tuple[Floats, float]:
+def _jackknife(
+    total: Floats,
+    parts: Floats,
+    clusters: Codes,
+    statistics: Callable[[Floats], Floats] = _statistics,
+) -> tuple[Floats, float]:
     """Return the statistics' leave-one-cluster-out variances, and their degrees of freedom."""
     sums = _sums(parts, clusters)
-    shifts = _statistics(total - sums) - _statistics(total)
+    shifts = statistics(total - sums) - statistics(total)
     count = sums[:, -1].sum() ** 2 / (sums[:, -1] ** 2).sum()
     # Leaving out one of two raters leaves no pair, and so says nothing.
     squares = (np.nan_to_num(shifts, posinf=0, neginf=0) ** 2).sum(axis=0)

@@ -10,6 +10,7 @@ import pandas as pd
 from delvelab.analysis.preference.clustered import JointTest, fit_ratings
 from delvelab.analysis.preference.controls import control_features
 from delvelab.analysis.preference.matrix import ModelMatrix
+from delvelab.analysis.preference.means import fit_cell_means
 from delvelab.analysis.preference.ranking import Ranking, fit_ranking
 from delvelab.analysis.preference.shares import CellFit, Cells, fit_cells
 from delvelab.analysis.ratings.grouping import Grouping
@@ -25,6 +26,7 @@ class GroupCells:
     """Critical ratings in a cell for each group and condition, numbered row by row.
 
     Groups are compared on the conditions that all of them have or, if none, each on its own.
+    Scores have systems in the place of conditions.
     """
 
     codes: Codes
@@ -32,7 +34,8 @@ class GroupCells:
 
     @classmethod
     def of(cls, grouping: Grouping) -> "GroupCells":
-        conditions, levels = grouping.ratings.conditions
+        ratings = grouping.ratings
+        conditions, levels = ratings.text_systems if ratings.form == "score" else ratings.conditions
         codes = grouping.codes * len(levels) + conditions
         counts = np.bincount(codes, minlength=len(grouping.names) * len(levels))
         return cls(codes, counts.reshape(-1, len(levels)) > 0)
@@ -73,6 +76,51 @@ class GroupRankings:
     grouping: Grouping
     rankings: list[Ranking]
     difference: JointTest
+
+
+@dataclass(frozen=True)
+class GroupMeans:
+    """The mean score of each of the `groups`, and of `each` system in each of them.
+
+    `comparisons` tests each `group` `against` each other, `difference` that all are alike, and
+    `interaction` that the gaps between systems are. `systems` are those that all groups have.
+    """
+
+    groups: pd.DataFrame
+    each: pd.DataFrame
+    comparisons: pd.DataFrame
+    difference: JointTest
+    interaction: JointTest | None
+    systems: list[str]
+
+
+def compare_means(grouping: Grouping, most: int) -> GroupMeans:
+    """Compare two or more groups of scores, and each pair of them unless there are over `most`."""
+    scores, cells, names = grouping.ratings, GroupCells.of(grouping), np.array(grouping.names)
+    systems, unit = np.array(scores.text_systems[1]), np.eye(cells.is_rated.size)
+    fit = fit_cell_means(scores, cells.codes, len(unit))
+    weights = np.array([unit[[*cells.compared(group)]].mean(axis=0) for group in range(len(names))])
+    groups = fit.averages(weights).assign(ratings=np.bincount(grouping.codes))
+    groups.insert(0, "group", names)
+    groups.insert(1, "participants", [grouping.of(at).rater_count for at in range(len(names))])
+    each = pd.DataFrame(
+        {"group": names.repeat(len(systems)), "system": np.tile(systems, len(names))}
+    )
+    one, other = np.triu_indices(len(names) if len(names) <= most else 0, 1)
+    tests = fit.tests(weights[one] - weights[other])
+    comparisons = pd.DataFrame({"group": names[one], "against": names[other]}).join(tests)
+    interaction = None
+    if cells.shared.sum() > 1:
+        shared = unit.reshape(*cells.is_rated.shape, -1)[:, cells.shared]
+        interaction = fit.joint_test(_interactions(shared))
+    return GroupMeans(
+        groups,
+        each.join(fit.table)[cells.is_rated.ravel()],
+        comparisons.assign(p_holm=holm(tests["p"])),
+        fit.joint_test(weights[1:] - weights[0]),
+        interaction,
+        systems[cells.shared].tolist(),
+    )
 
 
 def compare_shares(grouping: Grouping, controls: Sequence[str] = ()) -> GroupShares:

@@ -126,6 +126,8 @@ def position_bias(ratings: Ratings) -> Estimate | None:
     Where a and b are only places and no order is recorded, text a is taken to have come first.
     """
     table = ratings.table
+    if ratings.from_ranks:
+        return None
     if "choice_a_left" in table:
         a_first, b_first = (
             as_keywords(table[f"choice_{text}_left"]).astype("str").map(OUTCOMES).to_numpy(float)

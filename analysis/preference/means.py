@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from delvelab.analysis.preference.clustered import ClusteredFit, JointTest, fit_clustered
 from delvelab.analysis.preference.matrix import ModelMatrix
@@ -32,15 +32,21 @@ class MeanFit:
     @cached_property
     def table(self) -> pd.DataFrame:
         """Each cell's `mean`, `se`, 95% interval `low` to `high`, and number of `ratings`."""
-        tests, start, width = self.fit.tests(np.eye(len(self.shares))), self.scale.low, self._width
+        return self.averages(np.eye(len(self.shares))).assign(ratings=self.counts)
+
+    def averages(self, weights: Floats) -> pd.DataFrame:
+        """Return the same for each row of weights over the means, which sum to 1."""
+        fitted, shares = weights @ expit(self.fit.coefficients), weights @ self.shares
+        slopes = fitted * (1 - fitted)
+        tests = self.fit.tests(weights * self._slopes / slopes[:, None], logit(fitted))
+        start, width = self.scale.low, self._width
         return pd.DataFrame(
             {
-                "mean": start + width * self.shares,
-                "se": width * self._slopes * tests["se"],
+                "mean": start + width * shares,
+                "se": width * slopes * tests["se"],
                 # Where every score is at one end of the scale, the interval reaches that end.
-                "low": start + width * np.minimum(expit(tests["low"]), self.shares),
-                "high": start + width * np.maximum(expit(tests["high"]), self.shares),
-                "ratings": self.counts,
+                "low": start + width * np.minimum(expit(tests["low"]), shares),
+                "high": start + width * np.maximum(expit(tests["high"]), shares),
             }
         )
 
@@ -125,9 +131,7 @@ def fit_means(ratings: Ratings) -> Means:
 def fit_cell_means(scores: Ratings, cells: Codes, count: int) -> MeanFit:
     """Fit the mean score in each of `count` cells, clustered by item set and rater."""
     sets = scores.sets if scores.set_count < len(scores) else None
-    return fit_scores(
-        scores.table["score"].to_numpy(), scores.scale, cells, count, sets, scores.raters
-    )
+    return fit_scores(scores.y, scores.scale, cells, count, sets, scores.raters)
 
 
 def fit_scores(

@@ -14,6 +14,7 @@ from delvelab.analysis.ratings.cells import (
 )
 from delvelab.analysis.ratings.columns import FOUND, SYSTEMS, TEXTS
 from delvelab.analysis.ratings.identity import system_pairs, text_codes
+from delvelab.analysis.ratings.per_text import as_pairs
 from delvelab.analysis.ratings.typed import Ratings
 from delvelab.errors import UserError
 from delvelab.stats.arrays import Codes, Flags, Floats
@@ -57,6 +58,15 @@ def on_common_items(people: Ratings, judge: Ratings) -> tuple[Ratings, Ratings, 
         judge.take(np.isin(np.arange(len(judge)), row - len(firsts))),
         model,
     )
+
+
+def common_texts(people: Ratings, judge: Ratings) -> list[Codes]:
+    """Number the scored texts of both alike, by system, prompt and text. -1 is unknown."""
+    both = _stacked(as_pairs(people.table), as_pairs(judge.table))
+    prompts = codes_of(both, "prompt" if "prompt" in both else "item_set")
+    texts = codes_of(both, "text_a")
+    keys = combined(prompts, texts, codes_of(both, "system_a"), codes_of(both, "turn"))
+    return np.split(np.where(np.maximum(prompts, texts) < 0, -1, keys), [len(people)])
 
 
 def _stacked(one: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:

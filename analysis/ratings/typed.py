@@ -1,5 +1,6 @@
 """Ratings that have been checked, and know their design, their clusters and their texts."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -29,6 +30,7 @@ from delvelab.analysis.ratings.columns import (
     TEXTS,
 )
 from delvelab.analysis.ratings.per_text import implied_comparisons
+from delvelab.display.numbers import decimal
 from delvelab.stats.arrays import Codes, Flags, Floats
 from delvelab.study.roles import DISTRACTOR, MODEL, RATED
 from delvelab.words.ordering import natural_key
@@ -47,6 +49,15 @@ class Scale:
     high: float
     is_known: bool = True
     labels: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        ends = f"{self.low:g} to {self.high:g}"
+        return f"on a scale of {ends}" if self.is_known else f"in the observed range of {ends}"
+
+    def format(self, points: float) -> str:
+        """Format a mean or a difference to about a thousandth of the scale."""
+        width = self.high - self.low or 1
+        return decimal(points, max(math.ceil(2 - math.log10(width / 2)), 1))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -148,14 +159,18 @@ class Ratings:
         return self.scales[next(iter(self.criteria()), "")]
 
     @cached_property
+    def keyed(self) -> Self:
+        """The critical answers to a question that has a right answer."""
+        return self.take(self.table["passed"].notna() & (self.table["critical"] == 1))
+
+    @cached_property
     def marked(self) -> Self:
-        """Each critical trial that has a right answer, as a score of 1 if right and 0 if wrong."""
-        keyed = self.take(self.table["passed"].notna() & (self.table["critical"] == 1))
-        keyed = keyed.take(is_first_of(keyed.trial_codes))
+        """Each `keyed` trial as a score of 1 if right and 0 if wrong."""
+        keyed = self.keyed.take(is_first_of(self.keyed.trial_codes))
         right = keyed.table["passed"].to_numpy(float)
         one = np.zeros(len(keyed), np.intp)
         labels = {n: labelled(one, [v], keyed.table.index) for n, v in _AS_SCORES.items()}
-        table = keyed.table.drop(columns=["correct", "criterion"], errors="ignore")
+        table = keyed.table.drop(columns=["correct", "criterion", "trial"], errors="ignore")
         table = table.assign(score=right, y=right, **labels)
         if not keyed.has_sets:
             table["item_set"] = as_labels(pd.Series(keyed.sets, table.index))
@@ -211,7 +226,7 @@ class Ratings:
 
     @cached_property
     def y(self) -> Floats:
-        """Each answer as a share of a vote for text b."""
+        """Each answer as a share of a vote for text b, or the rank or score itself."""
         return self.table["y"].to_numpy()
 
     @property

@@ -3,6 +3,7 @@
 Each module in this folder that has an `ORDER` is a section, and is found without being listed:
 
     ORDER = 40                            # its place in the report
+    KINDS = ("compare", "rank")           # the kinds of rating that it is for; else comparisons
     def applies(data: Data) -> bool       # whether it has anything to say about these data
     def build(data: Data) -> Section
 
@@ -33,12 +34,13 @@ from delvelab.analysis.ratings.typed import Ratings
 from delvelab.analysis.sections.main_model import fit_main_model
 from delvelab.analysis.verdicts.base import Naming, Verdict
 from delvelab.display.canvas import Canvas
-from delvelab.display.numbers import decimal, listed, p_cell
+from delvelab.display.numbers import counted, decimal, listed, p_cell
 from delvelab.display.tables import Table
 from delvelab.study.files import PREREGISTRATION
 from delvelab.study.preregistration import Preregistration, parse_preregistration
 from delvelab.study.settings import StudySettings
 
+ALL_KINDS = ("compare", "rank", "score", "accuracy")
 SHARE_OF_A = "Choices of text a (%)"
 FOR_TEXT_A = "(log-odds of choosing text a)"
 TEST_HEADERS = ["Estimate", "SE", "df", "p"]
@@ -190,6 +192,17 @@ class Section:
 def cells_for_a(test: Any) -> list[str]:
     """Format an estimate for text b, or a row of them, as text a's under `TEST_HEADERS`."""
     return [decimal(-test.estimate), decimal(test.se), decimal(test.df, 1), p_cell(test.p)]
+
+
+def clustering(ratings: Ratings) -> str:
+    """Say for the methods paragraph what the intervals allow for."""
+    clusters = [counted(ratings.set_count, ratings.set_noun)]
+    if (raters := ratings.rater_count or 0) > 1:
+        clusters.append(counted(raters, "rater"))
+    return (
+        f"Standard errors are from a leave-one-cluster-out jackknife over {listed(clusters)}, and "
+        "intervals use t with degrees of freedom from the effective numbers of clusters."
+    )
 
 
 def count_cell(count: int | None) -> str:

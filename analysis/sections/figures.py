@@ -1,4 +1,4 @@
-"""Figures of rankings and of word effects."""
+"""Figures of rankings, of means and of word effects."""
 
 from collections.abc import Mapping
 
@@ -19,6 +19,7 @@ from matplotlib.transforms import Bbox
 from scipy.special import expit
 
 from delvelab.analysis.estimate import ALPHA
+from delvelab.analysis.ratings.typed import Scale
 from delvelab.display.canvas import Canvas
 from delvelab.display.figures import GREY, PALETTE
 
@@ -29,22 +30,42 @@ MAX_WORD_LABELS = 25
 
 def scores_figure(canvas: Canvas, series: Mapping[str, pd.DataFrame]) -> Figure:
     """Draw each table's `score`, `low` and `high` per `system`, in the first table's order."""
+    figure, axes, drawn = _intervals(canvas, series, "score")
+    axes.axvline(0, color=GREY, linewidth=0.6, zorder=1)
+    axes.set_xlim(*_limits(drawn, "score"))
+    axes.set_xlabel("Score (log-odds)")
+    return figure
+
+
+def means_figure(canvas: Canvas, series: Mapping[str, pd.DataFrame], scale: Scale | None) -> Figure:
+    """Draw each table's `mean` likewise, along the whole scale. Without one, it is an accuracy."""
+    figure, axes, _ = _intervals(canvas, series, "mean")
+    low, high = (scale.low, scale.high) if scale else (0, 1)
+    margin = 0.03 * (high - low) or 1
+    axes.set_xlim(low - margin, high + margin)
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=bool(scale and scale.labels)))
+    if not scale:
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.set_xlabel("Mean score" if scale else "Right answers")
+    return figure
+
+
+def _intervals(
+    canvas: Canvas, series: Mapping[str, pd.DataFrame], centre: str
+) -> tuple[Figure, Axes, pd.DataFrame]:
     first = next(iter(series.values())).head(MAX_ROWS)
     tables = [table.set_index("system").loc[first["system"]] for table in series.values()]
     top = 0.1 + (0.2 * len(series) if len(series) > 1 else 0)
     figure, axes = canvas.rows(list(first["system"]), "system", top=top, marks=len(series))
     named = canvas.labels(list(series), "group", width=40, lines=1)
-    axes.axvline(0, color=GREY, linewidth=0.6)
     axes.grid(axis="y", color="0.93")
     for place, table in enumerate(tables):
         at = np.arange(len(table)) + (place - (len(series) - 1) / 2) * 0.72 / len(series)
         axes.hlines(at, table["low"], table["high"], color=PALETTE[place], linewidth=1)
-        axes.plot(table["score"], at, "osD^vP"[place], color=PALETTE[place], markersize=3.5)
+        axes.plot(table[centre], at, "osD^vP"[place], color=PALETTE[place], markersize=3.5)
     _mark_groups(axes, first)
-    axes.set_xlim(*_limits(pd.concat(tables), "score"))
-    axes.set_xlabel("Score (log-odds)")
     if len(series) > 1:
-        lines, fonts = axes.lines[1 : len(series) + 1], {"family": named.fonts}
+        lines, fonts = axes.lines[: len(series)], {"family": named.fonts}
         axes.legend(
             lines,
             named.texts,
@@ -53,7 +74,7 @@ def scores_figure(canvas: Canvas, series: Mapping[str, pd.DataFrame]) -> Figure:
             borderaxespad=0,
             prop=fonts,
         )
-    return figure
+    return figure, axes, pd.concat(tables)
 
 
 def matrix_figure(canvas: Canvas, table: pd.DataFrame, differences: pd.DataFrame) -> Figure:

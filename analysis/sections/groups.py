@@ -9,10 +9,16 @@ import pandas as pd
 
 from delvelab.analysis.preference.clustered import JointTest
 from delvelab.analysis.preference.conditions import MAX_COMPARED
-from delvelab.analysis.preference.groups import MAX_SCORES, compare_rankings, compare_shares
+from delvelab.analysis.preference.groups import (
+    MAX_SCORES,
+    compare_means,
+    compare_rankings,
+    compare_shares,
+)
 from delvelab.analysis.ratings.grouping import MAX_GROUPS, MIN_CLUSTERS, Grouping, group_by
 from delvelab.analysis.ratings.typed import Votes
 from delvelab.analysis.sections.base import (
+    ALL_KINDS,
     FOR_TEXT_A,
     TEST_HEADERS,
     Block,
@@ -23,14 +29,16 @@ from delvelab.analysis.sections.base import (
     cells_for_a,
     records,
 )
-from delvelab.analysis.sections.figures import scores_figure
+from delvelab.analysis.sections.figures import means_figure, scores_figure
 from delvelab.analysis.sections.shares_figure import shares_figure
 from delvelab.analysis.verdicts.base import NoResult, Verdict
 from delvelab.analysis.verdicts.groups import RankingsVerdict, SharesVerdict
+from delvelab.analysis.verdicts.means import GroupMeansVerdict
 from delvelab.display.numbers import counted, decimal, listed, p_cell, percent, span, two_places
 from delvelab.display.tables import Table
 
 ORDER = 40
+KINDS = ALL_KINDS
 # A figure of rankings has a colour for each of so many groups, and so many rows.
 MAX_SERIES, MAX_DRAWN_SCORES = 6, 60
 
@@ -59,7 +67,7 @@ def build(data: Data) -> Section:
         blocks += part.blocks or [str(part.verdict)]
     values: dict[str, Any] = {"by": {name: part.found for name, part in parts.items()}}
     if "arm" in parts and parts["arm"].blocks:
-        values["arms"] = _as_arms(parts["arm"].found, data.ratings.by_condition)
+        values["arms"] = _as_arms(parts["arm"].found)
     # A preregistered difference between the only two arms is this very test.
     predicted = data.plan.predicted if data.plan and data.ratings.by_condition else None
     is_said = bool(predicted and predicted[0] == "arms") and "arms" in values
@@ -79,30 +87,36 @@ def _interacts(part: _Breakdown) -> bool:
     return len(part.verdict.sentences()) > 1
 
 
+def _has_result(data: Data) -> bool:
+    ratings = data.ratings
+    return ratings.by_condition or ratings.has_systems or ratings.kind == "accuracy"
+
+
 def _columns(data: Data) -> list[str]:
     table = data.ratings.critical.table
-    has_arms = (
-        "arm" in table
-        and table["arm"].nunique() > 1
-        and (data.ratings.by_condition or data.ratings.has_systems)
-    )
+    has_arms = "arm" in table and table["arm"].nunique() > 1 and _has_result(data)
     return list(dict.fromkeys([*(["arm"] if has_arms else []), *data.options.by]))
 
 
 def _breakdown(data: Data, column: str, place: int) -> _Breakdown:
     ratings, name = data.ratings, "arms" if column == "arm" else f"by-{place}"
-    if not (ratings.by_condition or ratings.has_systems) or not len(ratings.critical):
+    if not _has_result(data) or not len(ratings.critical):
         return _Breakdown(NoResult(f"There is no share or ranking to break down by {column}."))
     if ratings.by_condition:
-        grouping = group_by(ratings.critical, column)
+        compare, grouped, systems = _shares, ratings.critical, 1
+    elif ratings.kind in ("score", "accuracy"):
+        grouped = ratings.marked if ratings.kind == "accuracy" else ratings.critical
+        compare, systems = _means, len(grouped.text_systems[1])
     else:
-        most = min(MAX_GROUPS, MAX_SCORES // len(ratings.matches.systems[2]))
-        grouping = group_by(ratings.matches, column, most)
+        compare, grouped, systems = _rankings, ratings.matches, len(ratings.matches.systems[2])
+    if column not in grouped.table:
+        return _Breakdown(NoResult(f"This result cannot be broken down by {column}."))
+    grouping = group_by(grouped, column, min(MAX_GROUPS, MAX_SCORES // systems))
     left_out = _left_out(grouping)
     if len(grouping.names) < 2:
         reason = f"There is no breakdown by {column}: it has fewer than two groups to compare."
         return _Breakdown(NoResult(f"{reason} {left_out}".strip()))
-    part = (_shares if ratings.by_condition else _rankings)(data, grouping, name)
+    part = compare(data, grouping, name)
     counts = {name: getattr(grouping, name) for name in ("blank", "too_small", "too_many")}
     note = [Text(left_out, "note")] if left_out else []
     return replace(
@@ -231,7 +245,7 @@ def _rankings(data: Data, grouping: Grouping, name: str) -> _Breakdown:
     column, held = grouping.column, f", at {data.held}" if data.held else ""
     tables = {group: r.table for group, r in zip(grouping.names, found.rankings, strict=True)}
     groups = [
-        {"group": group, "participants": (own := grouping.of(at)).rater_count, "ratings": len(own)}
+        {"group": group, "participants": (own := grouping.of(at)).rater_count, "ratings": own.count}
         | {"ranking": table}
         for at, (group, table) in enumerate(tables.items())
     ]
@@ -284,6 +298,66 @@ def _rankings(data: Data, grouping: Grouping, name: str) -> _Breakdown:
     )
 
 
+def _means(data: Data, grouping: Grouping, name: str) -> _Breakdown:
+    """Compare mean scores or, as the mean of right and wrong, accuracies."""
+    found, column = compare_means(grouping, MAX_COMPARED), grouping.column
+    scale = data.ratings.scale if data.ratings.kind == "score" else None
+    show, title = scale.format if scale else percent, column.capitalize()
+    measure, counts = ("Mean score", "Scores") if scale else ("Accuracy", "Trials")
+
+    def table(suffix: str, rows: pd.DataFrame, labels: dict[str, str]) -> Table:
+        cells = [
+            [
+                *(getattr(row, label) for label in labels.values()),
+                f"{row.ratings:,}",
+                show(row.mean),
+                span(row.low, row.high, show),
+            ]
+            for row in records(rows)
+        ]
+        caption, headers = (
+            f"{measure} by {listed(list(labels)).lower()}",
+            [counts, measure, "95% CI"],
+        )
+        return Table(
+            name + suffix, caption, [*labels, *headers], cells, len(labels), len(cells) > MAX_GROUPS
+        )
+
+    overall = table("", found.groups, {title: "group"})
+    tests = _tests_table(
+        name, column, {title: found.difference, f"{title} by system": found.interaction}
+    )
+    rows = [
+        [t.group, t.against, show(t.estimate), span(t.low, t.high, show), p_cell(t.p_holm)]
+        for t in records(found.comparisons)
+    ]
+    headers = [title, "Against", "Difference", "95% CI", "p (Holm)"]
+    pairs = Table(
+        f"{name}-comparisons", f"Differences by {column}", headers, rows, 2, len(rows) > 10
+    )
+    series = {"": found.groups.rename(columns={"group": "system"})}
+    draw = partial(means_figure, series=series, scale=scale)
+    plot = Plot(name, f"{measure} by {column}", "Each with its 95% interval.", draw)
+    blocks: list[Block] = [plot, overall, tests, pairs]
+    content: dict[str, Any] = {"p": found.difference.p, "groups": found.groups}
+    content |= {"difference": found.difference, "interaction": found.interaction}
+    content["comparisons"] = found.comparisons
+    if found.each["system"].nunique() > 1:
+        basis = "the systems that all of them have" if found.systems else "its own systems"
+        blocks.insert(0, f"A group's mean is that of {basis}, each weighing the same.")
+        blocks.append(table("-systems", found.each, {title: "group", "System": "system"}))
+        content["means"] = found.each
+    means = dict(zip(grouping.names, found.groups["mean"], strict=True))
+    interaction = found.interaction.p if found.interaction else None
+    return _Breakdown(
+        GroupMeansVerdict(column, means, found.difference.p, interaction, scale),
+        blocks,
+        [overall, tests],
+        content,
+        f"Groups by {column} were compared by an F test with the same clustered variance.",
+    )
+
+
 def _tests_table(name: str, column: str, tests: dict[str, JointTest | None]) -> Table:
     rows = [
         [effect, decimal(t.statistic, 2), f"{decimal(t.df1, 1)}, {decimal(t.df2, 1)}", p_cell(t.p)]
@@ -295,11 +369,13 @@ def _tests_table(name: str, column: str, tests: dict[str, JointTest | None]) -> 
     )
 
 
-def _as_arms(found: dict[str, Any], by_condition: bool) -> dict[str, Any]:
+def _as_arms(found: dict[str, Any]) -> dict[str, Any]:
     """The breakdown by arm, in the form that `arms` has in results.json."""
-    if not by_condition:
+    if "interaction" not in found:
         return {"difference": None, "interaction": found["difference"]}
     tables = {"shares": "groups", "comparisons": "comparisons", "conditions": "conditions"}
+    if "conditions" not in found:
+        tables = {"means": "groups", "comparisons": "comparisons"}
     return {name: found[name] for name in ("difference", "interaction")} | {
         name: found[key].rename(columns={"group": "arm"}) for name, key in tables.items()
     }

@@ -26,6 +26,7 @@ from delvelab.display.tables import Table
 from delvelab.errors import UserError
 
 ORDER = 55
+KINDS = ("compare", "rank")
 
 
 def applies(data: Data) -> bool:

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 import pandas as pd
 
 from delvelab import __version__
+from delvelab.analysis.ratings.columns import FORM
 from delvelab.analysis.sections.base import Data, Section
 from delvelab.display.numbers import counted, listed
 from delvelab.display.tables import Table
@@ -87,9 +88,12 @@ def _analysis(plan: Preregistration, data: Data) -> Iterator[Departure]:
 
 def _items(plan: Preregistration, data: Data) -> Iterator[Departure]:
     # The plan knows the items by the names that the study gave them.
-    trials = next(source.trials for source in data.reading.sources if source.preregistration)
-    rated = trials[trials["role"].isin(RATED)].drop_duplicates("item")
+    source = next(source for source in data.reading.sources if source.preregistration)
+    rated = source.trials[source.trials["role"].isin(RATED)].drop_duplicates("item")
     cells = rated.reindex(columns=[*COLUMNS, *GROUPING]).astype("str").fillna("")
+    if FORM in rated and source.items is not None:
+        # A rank or a score has only its own text, and not the item's others.
+        cells = source.items[source.items["item"].isin(cells["item"])]
     items = [
         Item.from_cells({str(k): v for k, v in row.items()}) for row in cells.to_dict("records")
     ]

@@ -5,7 +5,7 @@ from functools import partial
 import pandas as pd
 
 from delvelab.analysis.preference.ranking import Ranking, fit_ranking
-from delvelab.analysis.sections.base import Block, Data, Plot, Section
+from delvelab.analysis.sections.base import Block, Data, Plot, Section, clustering
 from delvelab.analysis.sections.figures import MAX_ROWS, matrix_figure, scores_figure
 from delvelab.analysis.verdicts.ranking import judge_ranking
 from delvelab.display.numbers import (
@@ -22,6 +22,7 @@ from delvelab.stats.corrections import benjamini_hochberg, holm
 from delvelab.tables import write_csv
 
 ORDER = 10
+KINDS = ("compare", "rank")
 TERMINAL_ROWS = 20
 MAX_DIFFERENCES = 45
 LEADERS_RIVALS = 5
@@ -56,6 +57,8 @@ def build(data: Data) -> Section:
         "a tie counting half, and depends on whom a system met. Elo is the score on the scale "
         "where 1000 is the mean and 400 points mean odds of ten to one.",
     ]
+    if data.ratings.form == "rank":
+        blocks.append("In a ranking, a system wins, ties or loses once against each other system.")
     values = {"ranking": table, "ranking_differences": differences}
     json = {"ranking": table.to_dict("records")}
     if before is not None:
@@ -100,19 +103,17 @@ def _controls(data: Data) -> str:
 
 def _methods(data: Data, table: pd.DataFrame) -> str:
     ratings, controls = data.ratings.matches, data.options.controls
-    clusters = [counted(ratings.set_count, ratings.set_noun)]
-    if (raters := ratings.rater_count or 0) > 1:
-        clusters.append(counted(raters, "rater"))
+    basis = f"{len(ratings):,} ratings"
+    if ratings.from_ranks:
+        basis = f"{counted(ratings.count, 'ranking')}, each as all the comparisons that it implies"
     covariates = (
         f" The difference between the two texts in {_controls(data)} was included, and scores "
         "are given where it is zero."
     )
     return (
         f"We ranked {len(table):,} systems with a Bradley-Terry model of "
-        f"{table['ratings'].sum() // 2:,} ratings, counting a tie as half a win and centring the "
-        f"scores on zero.{covariates if controls else ''} Standard errors are from a "
-        f"leave-one-cluster-out jackknife over {listed(clusters)}, and intervals use t with "
-        "degrees of freedom from the effective numbers of clusters. Differences between systems "
+        f"{basis}, counting a tie as half a win and centring the scores on zero."
+        f"{covariates if controls else ''} {clustering(ratings)} Differences between systems "
         "were corrected by the Benjamini-Hochberg procedure, and each system's range of ranks by "
         "Bonferroni's over its rivals."
     )
@@ -127,7 +128,7 @@ def _notes(data: Data, ranking: Ranking) -> list[str]:
             f"other, so scores and ranks hold only within a group ({'; '.join(groups[:20])})."
         )
     extremes = [
-        f"{_named(table['system'][table['win_rate'] == rate])} {verb} every rating"
+        f"{_named(table['system'][table['win_rate'] == rate])} {verb} every {data.ratings.noun}"
         for rate, verb in [(1, "won"), (0, "lost")]
         if (table["win_rate"] == rate).any()
     ]
@@ -136,8 +137,9 @@ def _notes(data: Data, ranking: Ranking) -> list[str]:
             f"{'; '.join(extremes) or 'Some comparisons all went one way'}. The ratings set no "
             "limit to such a gap, so it is estimated as if half a rating had gone the other way."
         )
-    if left_out := len(data.ratings.critical) - len(data.ratings.matches):
-        notes.append(f"Left out: {counted(left_out, 'rating')} of a system against itself.")
+    if left_out := data.ratings.critical.count - data.ratings.matches.count:
+        what = "a system against itself" if data.ratings.form == "compare" else "a single text"
+        notes.append(f"Left out: {counted(left_out, data.ratings.noun)} of {what}.")
     return notes
 
 

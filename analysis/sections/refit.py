@@ -11,12 +11,13 @@ from delvelab.analysis.mixed.formula.variables import labelled
 from delvelab.analysis.mixed.result import Fit
 from delvelab.analysis.preference.conditions import primary_cells
 from delvelab.analysis.ratings.models import fixed_design
-from delvelab.analysis.sections.base import Data, Section
+from delvelab.analysis.sections.base import ALL_KINDS, Data, Section
 from delvelab.analysis.sections.main_model import formula_and_table
 from delvelab.display.pages import render
 from delvelab.tables import numbers, write_csv
 
 ORDER = 99
+KINDS = ALL_KINDS
 DATA = "analysed.csv"
 # Beside a ranking, the file is only for `power --pilot`, and more ratings are no pilot.
 MAX_VOTES = 200_000
@@ -31,7 +32,10 @@ def applies(data: Data) -> bool:
 
 def build(data: Data) -> Section:
     if not data.ratings.by_condition:
-        return Section("", files={DATA: partial(_write_data, data.ratings.frame, [], [])})
+        table, used = data.ratings.frame, ["correct", "passed"] * (data.ratings.kind == "accuracy")
+        if (form := data.ratings.form) != "compare":
+            table, used = table.drop(columns=list(NUMBERS)), ["trial", "system", form, *used]
+        return Section("", files={DATA: partial(_write_data, table, [], used)})
     options, model = data.options, data.main_model
     table = formula_and_table(data.ratings, options.controls, options.formula)[1]
     levels, numeric, used = _columns(data, model if isinstance(model, Fit) else None, table)

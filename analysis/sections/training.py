@@ -14,15 +14,20 @@ from delvelab.display.numbers import counted
 from delvelab.words.conversations import Message, messages_of
 
 ORDER = 95
+KINDS = ("compare", "rank")
 FILE = "preferences.jsonl"
 
 
 def applies(data: Data) -> bool:
-    return data.ratings.has_texts and len(data.ratings.critical) > 0
+    return _compared(data).has_texts and len(data.ratings.critical) > 0
+
+
+def _compared(data: Data) -> Ratings:
+    return data.ratings.matches if data.ratings.form == "rank" else data.ratings
 
 
 def build(data: Data) -> Section:
-    pairs = preference_pairs(data.ratings)
+    pairs = preference_pairs(_compared(data))
     if data.notice:
         pairs["run"] = ", ".join(data.runs)
     said = (

@@ -73,18 +73,20 @@ class Basis:
     set_noun: str
     raters: int | None
     is_uneven: bool
+    noun: str = "rating"
 
     @classmethod
     def of(cls, ratings: Ratings, estimate: Estimate) -> "Basis":
         sets, raters = ratings.set_count, ratings.rater_count
         fewest = min(sets, raters if raters and raters > 1 else sets)
-        return cls(len(ratings), sets, ratings.set_noun, raters, estimate.df + 1 < fewest / 3)
+        is_uneven = estimate.df + 1 < fewest / 3
+        return cls(ratings.count, sets, ratings.set_noun, raters, is_uneven, ratings.noun)
 
     def __str__(self) -> str:
         by = "" if self.raters is None else f" by {counted(self.raters, 'rater')}"
         uneven = ", a few of which carry most of the weight" if self.is_uneven else ""
         return (
-            f"{counted(self.ratings, 'rating')} of {counted(self.sets, self.set_noun)}{by}{uneven}"
+            f"{counted(self.ratings, self.noun)} of {counted(self.sets, self.set_noun)}{by}{uneven}"
         )
 
 

@@ -11,7 +11,7 @@ from delvelab.display.numbers import listed, p_text, percent
 MAX_NAMED = 4
 
 
-def _groups(column: str) -> str:
+def groups_by(column: str) -> str:
     return "arms" if column == "arm" else f"groups by {column}"
 
 
@@ -39,7 +39,7 @@ class SharesVerdict(Verdict):
 
     def sentences(self) -> list[str]:
         if math.isnan(self.p):
-            return [f"The {_groups(self.column)} cannot be told apart from the controls."]
+            return [f"The {groups_by(self.column)} cannot be told apart from the controls."]
         named = {name: f"{percent(share.value)} in {name}" for name, share in self.shares.items()}
         shares = listed(list(named.values()))
         if len(named) > MAX_NAMED:
@@ -49,7 +49,7 @@ class SharesVerdict(Verdict):
         how += [f"adjusted to {self.adjusted_for}"] if self.adjusted_for else []
         verdict = "differed" if self.p < ALPHA else "did not differ reliably on average"
         said = [
-            f"The {_groups(self.column)} {verdict} ({p_text(self.p)}): the share of text a"
+            f"The {groups_by(self.column)} {verdict} ({p_text(self.p)}): the share of text a"
             f"{f', {listed(how)},' if how else ''} was {shares}."
         ]
         if unanimous := [name for name, share in self.shares.items() if share.value in (0, 1)]:
@@ -80,7 +80,9 @@ class RankingsVerdict(Verdict):
 
     def sentences(self) -> list[str]:
         if math.isnan(self.p):
-            return [f"The {_groups(self.column)} have no two systems in common to compare them on."]
+            return [
+                f"The {groups_by(self.column)} have no two systems in common to compare them on."
+            ]
         where: dict[str, list[str]] = {}
         for group, leader in self.leaders.items():
             where.setdefault(leader or "shared", []).append(group)
@@ -90,8 +92,8 @@ class RankingsVerdict(Verdict):
             first = f"{min(where)} was the highest in each"
         verdict = "differed" if self.p < ALPHA else "did not differ reliably"
         return [
-            f"The systems' scores {verdict} between the {_groups(self.column)} ({p_text(self.p)}): "
-            f"{first}{', among others' if firsts[MAX_NAMED:] else ''}."
+            f"The systems' scores {verdict} between the {groups_by(self.column)} "
+            f"({p_text(self.p)}): {first}{', among others' if firsts[MAX_NAMED:] else ''}."
         ]
 
 

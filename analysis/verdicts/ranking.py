@@ -76,7 +76,8 @@ class RankingVerdict(Verdict):
 
     def sentences(self) -> list[str]:
         if self.votes.unanimous == "tie":
-            said = [f"Every rating was a tie, so the {self.systems:,} systems came out level."]
+            noun = self.basis.noun
+            said = [f"Every {noun} was a tie, so the {self.systems:,} systems came out level."]
         elif self.outcome == "level":
             said = [f"The {self.systems:,} systems came out level: each won as often as it lost."]
             said.append(self._ties())
@@ -98,13 +99,18 @@ class RankingVerdict(Verdict):
         """The one of the first two systems whose score is less sure."""
         return max(self.leader, self.runner_up, key=lambda one: one.high - one.low).system
 
+    @property
+    def _contest(self) -> str:
+        """What a win or a tie is counted in. One ranking holds several."""
+        return "comparison" if self.basis.noun == "ranking" else "rating"
+
     def _of_two(self) -> list[str]:
         first, second, margin = self.leader.system, self.runner_up.system, self.margin
         claim = f"{first} was preferred to {second}"
         if margin.p >= ALPHA:
             claim = "Neither system was reliably preferred"
         if self.is_unbeaten:
-            won = f"{first} won {_all_of(self.met.total)} against {second}"
+            won = f"{first} won {_all_of(self.met.total, self.basis.noun)} against {second}"
             if margin.p < ALPHA:
                 return [f"{won}, which is a reliable preference ({p_text(margin.p)})."]
             return [f"{won}, but that is too little to generalise from ({p_text(margin.p)})."]
@@ -151,7 +157,7 @@ class RankingVerdict(Verdict):
                 f"could be anywhere from 1 to {leader.rank_high}."
             ]
         if self.is_unbeaten:
-            said.append(f"{first} won {_all_of(leader.votes.total)}.")
+            said.append(f"{first} won {_all_of(leader.votes.total, self._contest)}.")
         met = f"Where the two met, {self._record()}." if self.met.total else "The two never met."
         said.append(met if is_level else f"The runner-up was {second}. {met}")
         margin = self.margin
@@ -182,7 +188,7 @@ class RankingVerdict(Verdict):
     def _record(self) -> str:
         met = self.met
         won, lost, ties = (percent(count / met.total) for count in (met.a, met.b, met.ties))
-        said = f"{self.leader.system} won {won} of {counted(met.total, 'rating')}"
+        said = f"{self.leader.system} won {won} of {counted(met.total, self.basis.noun)}"
         other = self.runner_up.system
         return (
             f"{said}, {other} won {lost}, and {ties} were ties"
@@ -197,8 +203,8 @@ class RankingVerdict(Verdict):
             percent(s.votes.ties / s.votes.total) for s in (self.leader, self.runner_up)
         )
         return (
-            f"{self.leader.system} tied {first} of all its ratings, and {self.runner_up.system} "
-            f"{second}."
+            f"{self.leader.system} tied {first} of all its {self._contest}s, and "
+            f"{self.runner_up.system} {second}."
         )
 
     def _gaps(self) -> str:
@@ -259,13 +265,13 @@ def judge_ranking(
             (gap for gap in _gaps(votes, missing or {}) if gap.system in places),
             key=lambda gap: places[gap.system],
         ),
-        Lopsided.find(votes, by_column=has_both_orders or is_everywhere),
+        Lopsided.find(votes, by_column=(has_both_orders or is_everywhere) and not votes.from_ranks),
         Basis.of(votes.take((a == less_sure) | (b == less_sure)), margin),
     )
 
 
-def _all_of(ratings: int) -> str:
-    return "its only rating" if ratings == 1 else f"all of its {ratings:,} ratings"
+def _all_of(count: int, noun: str) -> str:
+    return f"its only {noun}" if count == 1 else f"all of its {counted(count, noun)}"
 
 
 def _standing(row: Mapping[Any, Any]) -> Standing:
@@ -289,7 +295,7 @@ def _gaps(votes: Ratings, missing: Mapping[str, tuple[int, int]]) -> list[Gap]:
             empty = np.bincount(systems[rows], is_empty[rows]).astype(int)
         # How many prompts a system would have met if its ratings had fallen like everyone's.
         sizes, alike = np.unique(np.bincount(votes.sets) / len(votes), return_counts=True)
-        due = (1 - (1 - sizes) ** np.bincount(systems)[:, None]) @ alike
+        due = (1 - (1 - sizes) ** np.bincount(votes.appearances)[:, None]) @ alike
         # Where the sets are single pairs, no system can be in all of them.
         has_several_pairs = varies(system_pairs(votes.table), within=votes.sets).any()
         for code, name in enumerate(names):

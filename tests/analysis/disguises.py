@@ -16,6 +16,8 @@ AWKWARD_NAMES = [
 
 def study(design, seed):
     """A small study in our columns, in which prompts and raters both matter."""
+    if design in TEXT_DESIGNS:
+        return text_study(design, seed)
     random = np.random.default_rng(seed)
     people, prompts = 10, 9
     who, prompt = (each.ravel() for each in np.indices((people, prompts)).repeat(2, axis=1))
@@ -53,6 +55,33 @@ def study(design, seed):
     return table.assign(choice=np.where(random.random(len(who)) < 0.15, "tie", choice))
 
 
+def text_study(design, seed):
+    """The same for ranks or scores of three texts a trial, with a row for each text."""
+    random = np.random.default_rng(seed)
+    people, prompts, names = 10, 9, np.array(["oak", "elm", "ash", "fir"])
+    who, prompt = (each.ravel().repeat(3) for each in np.indices((people, prompts)))
+    system = random.random((people * prompts, 4)).argsort(axis=1)[:, :3].ravel()
+    merit = np.linspace(0.7, -0.7, 4) + random.normal(0, 0.5, (prompts, 4))
+    seen = merit[prompt, system] + random.normal(0, 0.4, people)[who] + random.normal(size=len(who))
+    table = pd.DataFrame({"participant": [f"p{n}" for n in who], "item_set": prompt + 1})
+    table = table.assign(trial=np.arange(len(who)) // 3, system=names[system], role="critical")
+    score = pd.Series(np.clip(np.round(3 + seen), 1, 5).astype(int))
+    if "ranks" in design:
+        table["rank"] = score.groupby(table["trial"]).rank("min", ascending=False).astype(int)
+    else:
+        table["score"] = score
+    if "texts" in design:
+        table["prompt"] = [f"Question {n}?" for n in prompt]
+        table["text"] = [
+            f"{n} {k}" + "!" * (n * k % 7) for n, k in zip(prompt, system, strict=True)
+        ]
+    if "arms" in design:
+        table["arm"] = np.where(who % 2, "told", "untold")
+    if "criteria" in design:
+        table["criterion"] = np.where(prompt % 2, "clear", "true")
+    return table
+
+
 DESIGNS = [
     "conditions",
     "conditions in sets, with arms",
@@ -62,6 +91,12 @@ DESIGNS = [
     "systems with texts",
     "systems with arms and criteria",
     "two systems with texts",
+]
+TEXT_DESIGNS = [
+    "scores",
+    "scores with texts, arms and criteria",
+    "ranks",
+    "ranks with texts and arms",
 ]
 
 # Each disguise takes a table and a random generator. It returns the files, or None if it does not
@@ -92,10 +127,10 @@ def renamed_conditions(table, random):
 
 
 def renamed_systems(table, random):
-    if "system_a" not in table:
+    if "system_a" not in table and "system" not in table:
         return None
     names = dict(zip(["oak", "elm", "ash", "fir"], AWKWARD_NAMES[random.integers(5)], strict=True))
-    return [table.replace({"system_a": names, "system_b": names})]
+    return [table.replace({"system_a": names, "system_b": names, "system": names})]
 
 
 def winners_by_name(table, random):
@@ -114,6 +149,7 @@ def winners_by_name(table, random):
 
 def renamed_columns(table, random):
     names = {"participant": "c1", "item_set": "k7", "item": "segmentId", "choice": "outcome"}
+    names |= {"system": "model", "trial": "screen", "score": "stars", "rank": "my_rank"}
     ours = random.choice([name for name in names if name in table])
     return [table.rename(columns={ours: names[ours]})]
 
@@ -155,13 +191,33 @@ def given_twice(table, random):
 
 
 def with_practice(table, random):
-    practice = table.sample(25, random_state=random).assign(role="practice", choice="b")
+    practice = table.sample(25, random_state=random).assign(role="practice")
+    answers = {"choice": "b", "rank": 1, "score": 9}
+    practice = practice.assign(**{name: answers[name] for name in answers if name in table})
     return [pd.concat([practice, table], ignore_index=True)]
 
 
 def with_unused_columns(table, random):
     rows = len(table)
     return [table.assign(id=range(rows), difficulty=random.integers(3, size=rows), y=1, winner="x")]
+
+
+def trials_by_rater(table, random):
+    """Each rater's trials are numbered from 1, in an order of their own."""
+    order = pd.Series(random.permutation(len(table))[table["trial"]], table.index)
+    return [table.assign(trial=order.groupby(table["participant"]).rank("dense").astype(int))]
+
+
+def other_places(table, random):
+    """Ties share a mid-rank, counted from 0."""
+    if "rank" not in table:
+        return None
+    return [table.assign(rank=table.groupby("trial")["rank"].rank() - 1)]
+
+
+def with_unanswered(table, random):
+    blank = table.sample(20, random_state=random).drop(columns=["rank", "score"], errors="ignore")
+    return [pd.concat([blank, table], ignore_index=True)]
 
 
 DISGUISES = [
@@ -179,8 +235,13 @@ DISGUISES = [
     with_practice,
     with_unused_columns,
 ]
+TEXT_DISGUISES = [
+    *(reordered, renamed_ids, renamed_systems, renamed_columns, waves, given_twice, with_practice),
+    *(with_unused_columns, trials_by_rater, other_places, with_unanswered),
+]
 # These leave nothing open, so a refusal would be a fault too.
 ALWAYS_READ = [reordered, renamed_ids, exchanged, waves, with_practice, with_unused_columns]
+ALWAYS_READ += [trials_by_rater, other_places, with_unanswered]
 
 
 def numbers(results):
@@ -191,6 +252,7 @@ def numbers(results):
             "primary": [own["primary"]] if own["primary"] else [],
             "conditions": own["conditions"],
             "ranking": own.get("ranking", []),
+            "means": own.get("means", []),
             "agreement": [own["agreement"]] if "agreement" in own else [],
             "arms": [test for test in own.get("arms", {}).values() if isinstance(test, dict)],
         }

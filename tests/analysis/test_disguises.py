@@ -12,7 +12,15 @@ from delvelab.analysis import analyze, estimate_preference, rank_systems, read_r
 from delvelab.errors import UserError
 from delvelab.tables import write_csv
 from tests.analysis import disguises
-from tests.analysis.disguises import ALWAYS_READ, DESIGNS, DISGUISES, numbers, study
+from tests.analysis.disguises import (
+    ALWAYS_READ,
+    DESIGNS,
+    DISGUISES,
+    TEXT_DESIGNS,
+    TEXT_DISGUISES,
+    numbers,
+    study,
+)
 
 
 @cache
@@ -44,6 +52,20 @@ def test_analyze_gives_the_same_numbers_or_offers_the_right_reading(design, disg
     if (tables := disguise(study(design, 1), random)) is None:
         assert "systems" not in design
         return
+    assert_seen_through(design, disguise, tables)
+
+
+@pytest.mark.parametrize("disguise", TEXT_DISGUISES, ids=lambda disguise: disguise.__name__)
+@pytest.mark.parametrize("design", TEXT_DESIGNS)
+def test_ranks_and_scores_give_the_same_numbers_or_the_right_reading(design, disguise):
+    random = np.random.default_rng([TEXT_DESIGNS.index(design), TEXT_DISGUISES.index(disguise)])
+    if (tables := disguise(study(design, 1), random)) is None:
+        assert "scores" in design
+        return
+    assert_seen_through(design, disguise, tables)
+
+
+def assert_seen_through(design, disguise, tables):
     try:
         results = analyze(tables, exclusions=False)
     except UserError as error:

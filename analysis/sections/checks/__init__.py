@@ -1,11 +1,12 @@
 """Checks on the finding: other exclusion rules, side bias, order and reading times."""
 
-from delvelab.analysis.sections.base import Block, Data, Section, Text
+from delvelab.analysis.sections.base import ALL_KINDS, Block, Data, Section, Text
 from delvelab.analysis.sections.checks.reading_times import reading_times
 from delvelab.analysis.sections.checks.sensitivity import alternatives, alternatives_table
 from delvelab.analysis.sections.checks.side_and_order import order_effect, side_bias
 
 ORDER = 90
+KINDS = ALL_KINDS
 EVEN_IF_EMPTY = True
 
 

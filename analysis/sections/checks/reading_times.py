@@ -21,7 +21,7 @@ def reading_times(data: Data) -> tuple[pd.DataFrame | None, list[Block]]:
     trials, kept = data.trials.table, data.screening.kept
     if "rt_ms" not in trials or data.ratings.table["rt_ms"].isna().all():
         return None, []
-    timed = trials["role"].isin(RATED) & trials["rt_ms"].notna()
+    timed = trials["role"].isin(RATED) & trials["rt_ms"].notna() & data.trials.is_counted
     if data.criterion:
         timed &= trials["criterion"] == data.criterion
     logs = np.log10((trials["rt_ms"] / 1000).clip(0.1, 1000))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from delvelab.analysis.estimate import Estimate
 from delvelab.analysis.preference.conditions import fit_conditions
+from delvelab.analysis.ratings.cells import is_first_of
 from delvelab.analysis.ratings.exclusions import NO_RULES, obstacles, screen
 from delvelab.analysis.ratings.typed import Ratings
 from delvelab.analysis.sections.base import FOR_TEXT_A, Data, count_cell
@@ -44,7 +45,7 @@ def alternatives(data: Data) -> list[Alternative]:
 
 
 def _alternative(data: Data, kept: Ratings) -> Alternative:
-    counted = Alternative("", kept.rater_count, len(kept), None)
+    counted = Alternative("", kept.rater_count, kept.count, None)
     if not len(kept) or not kept.by_condition:
         return counted
     baseline = data.settings.baseline if data.settings else "distractors"
@@ -74,9 +75,8 @@ def alternatives_table(others: list[Alternative]) -> Table:
 def other_rules(trials: Ratings, used: Exclusions, own: Exclusions) -> dict[Exclusions, str]:
     """Name the rules as `used`, the study's `own`, none, then each change that the data allow."""
     # Not the maximum: in an outside file, someone may have taken the study twice.
-    answers = trials.frame["participant"].value_counts()
-    criteria = len(trials.criteria()) or 1
-    whole = int(answers.quantile(0.9, interpolation="lower")) // criteria
+    answers = trials.frame["participant"][is_first_of(trials.trial_codes)].value_counts()
+    whole = int(answers.quantile(0.9, interpolation="lower"))
     most = max(whole, used.min_trials)
     changes: list[tuple[str, str, Mapping[str, object]]] = [
         ("min_trials", f"At least {most:,} trials answered", {"min_trials": most}),

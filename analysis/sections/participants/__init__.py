@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 
+from delvelab.analysis.ratings.columns import FORM
 from delvelab.analysis.sections.base import Data, Section
 from delvelab.analysis.sections.participants.demographics import demographics, demographics_table
 from delvelab.analysis.sections.participants.flow import (
@@ -50,8 +51,8 @@ def build(data: Data) -> Section:
         terminal=[data.reading.understood, rules, flow],
         json={
             "read": data.reading.understood,
-            "critical_ratings": int(per_item.sum()),
-            "distractor_ratings": len(kept) - int(per_item.sum()),
+            "critical_ratings": kept.critical.count,
+            "distractor_ratings": kept.count - kept.critical.count,
             "ratings_per_critical_item": {"mean": per_item.mean(), "sd": per_item.std()},
             "before_exclusions": asdict(intake),
             "rules": screening.rules.model_dump() | {"from": data.rules_from},
@@ -100,14 +101,15 @@ def _notes(data: Data) -> Iterator[str]:
         "Rows with no choice, left out as unanswered": sum(s.unanswered for s in sources),
         "Answers that were skipped": sum(source.skipped for source in sources),
     }
-    if ratings.knows_raters:
+    if ratings.knows_raters and FORM not in kept:
         key = [name for name in ("participant", "item", "criterion") if name in kept]
         counts["Ratings that repeat a participant and item, all kept"] = kept.duplicated(key).sum()
-    if not ratings.has_systems:
+    if not ratings.has_systems and FORM not in kept:
         spread = kept.groupby("item", observed=True)["condition"].nunique() > 1
         counts["Items that occur in several conditions, each modelled as one item"] = spread.sum()
     if ratings.has_texts:
         textless = (kept["text_a"] == "") | (kept["text_b"] == "")
+        textless &= kept["choice"] != ""
         counts["Ratings of which a text is empty or was not found"] = textless.sum()
     if steps["too_fast"].applied:
         untimed = kept[["rt_ms", "chars"]].isna().any(axis=1).sum()
@@ -145,7 +147,7 @@ def _limits(data: Data) -> Iterator[str]:
     ratings = data.ratings
     if not ratings.knows_raters and not ratings.is_by_model:
         yield (
-            "The ratings do not say who rated. If some people rated many pairs, the intervals may "
+            "The ratings do not say who rated. If some people rated many texts, the intervals may "
             "be too narrow."
         )
     elif ratings.rater_count == 1 and not ratings.is_by_model:

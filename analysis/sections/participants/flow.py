@@ -42,8 +42,8 @@ def intake_of(data: Data) -> Intake:
         silent = int((~occurs_in(people, trials)).sum())
     return Intake(
         trials.rater_count,
-        len(trials),
-        len(trials.rated),
+        trials.count,
+        trials.rated.count,
         silent,
         sum(data.reading.recorded("withdrawn")),
         sum(data.reading.recorded("unlisted")),
@@ -80,5 +80,5 @@ def flow_table(data: Data, intake: Intake) -> Table:
         elif step.why_not != "off":
             rows.append([name, "not applied", ""])
     kept = data.ratings
-    rows.append(["Analysed", count_cell(kept.rater_count), f"{len(kept):,}"])
+    rows.append(["Analysed", count_cell(kept.rater_count), f"{kept.count:,}"])
     return Table("exclusions", "Exclusions, in order", ["Step", "Participants", "Ratings"], rows)

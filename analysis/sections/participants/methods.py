@@ -12,10 +12,10 @@ from delvelab.study.timing import BASE_MS, MS_PER_CHAR
 
 def methods(data: Data, intake: Intake, answers: list[dict[str, Any]]) -> str:
     """Describe the study with its own numbers. `answers` are the questionnaire's summaries."""
-    sentences = [
-        f"The data hold {counted(intake.trials, 'choice')} between two texts"
-        f"{_by(data, intake.participants)}."
-    ]
+    held = counted(intake.trials, data.trials.noun)
+    if data.trials.form == "compare":
+        held = f"{counted(intake.trials, 'choice')} between two texts"
+    sentences = [f"The data hold {held}{_by(data, intake.participants)}."]
     others = {
         "withdrew their consent": intake.withdrawn,
         "had no submission on Prolific": intake.unlisted,
@@ -44,13 +44,15 @@ def _procedure(settings: StudySettings, is_real: bool) -> Iterator[str]:
     roles = [f"{n} {role}" for role, n in counts.items() if n]
     first = listed([role for role in ("practice", "calibration") if counts[role]])
     asked = [f"“{criterion.question}”" for criterion in settings.criteria]
+    shown = {1: "one text on each", 2: "the two texts on sides drawn at random"}.get(
+        settings.texts_per_trial, f"{settings.texts_per_trial} texts on each, in random order"
+    )
     yield (
         f"The design had {counted(trials.total, 'trial')} ({listed(roles)}), "
         f"{f'{first} first and the rest ' if first else ''}in random order, with the "
-        f"question{'s' if asked[1:] else ''} {listed(asked)} and the two texts on sides drawn at "
-        "random."
+        f"question{'s' if asked[1:] else ''} {listed(asked)} and {shown}."
     )
-    if settings.points > 2:
+    if settings.points > 2 and any(c.kind == "compare" for c in settings.criteria):
         tie = "with" if settings.points % 2 else "without"
         yield f"Answers were on a {settings.points}-point scale {tie} a point for no difference."
     if names := [arm.name for arm in settings.arm]:
@@ -89,6 +91,21 @@ def _sample(data: Data, answers: list[dict[str, Any]]) -> Iterator[str]:
     if not len(kept):
         yield "No ratings were left to analyse."
         return
+    if kept.form != "compare":
+        trials = counted(int(kept.trial_codes.max()) + 1, "trial")
+        on = (
+            f" in {trials}"
+            if "trial" in kept.table and kept.count > kept.trial_codes.max() + 1
+            else ""
+        )
+        yield f"We analysed {counted(kept.count, kept.noun)}{on}{_by(data, kept.rater_count)}."
+    else:
+        yield from _items(data)
+    yield from _ages(answers)
+
+
+def _items(data: Data) -> Iterator[str]:
+    kept = data.ratings
     by_role = kept.table.groupby("role", observed=True)["item"].agg(["size", "nunique"])
     parts = [
         f"{counted(ratings, 'rating')} of {counted(items, f'{role} item')}"
@@ -103,6 +120,9 @@ def _sample(data: Data, answers: list[dict[str, Any]]) -> Iterator[str]:
         mean, sd = per_item.mean(), per_item.std()
         each = " on each criterion" if criteria > 1 else ""
         yield f"A critical item had {mean:.1f} ratings{each} on average (SD {sd:.1f})."
+
+
+def _ages(answers: list[dict[str, Any]]) -> Iterator[str]:
     for answer in answers:
         if answer["name"] == "age" and "mean" in answer and answer["answered"] > 1:
             yield (

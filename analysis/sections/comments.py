@@ -1,0 +1,85 @@
+"""What the raters wrote, beside the trials that they wrote it on."""
+
+from functools import partial
+
+import pandas as pd
+
+from delvelab.analysis.ratings.cells import as_labels, is_first_of
+from delvelab.analysis.ratings.typed import Ratings
+from delvelab.analysis.sections.base import Data, Section
+from delvelab.display.numbers import counted
+from delvelab.display.tables import Table
+from delvelab.tables import write_csv
+
+ORDER = 65
+WHOLE_STUDY = True
+FILE = "comments.csv"
+MAX_SHOWN, MAX_PROMPT_CHARS = 200, 120
+
+
+def applies(data: Data) -> bool:
+    return bool(_questions(data)) and len(data.ratings) > 0
+
+
+def build(data: Data) -> Section:
+    questions = _questions(data)
+    comments = pd.concat([comments_on(data.ratings, name) for name in questions], ignore_index=True)
+    shown = comments.head(MAX_SHOWN)
+    shown = shown.assign(prompt=shown["prompt"].map(_shortened))
+    names = ["participant", "prompt", "answers", *["criterion"] * (len(questions) > 1), "comment"]
+    cut = f" (the first {MAX_SHOWN})" if len(comments) > MAX_SHOWN else ""
+    rows = shown[names].to_numpy().tolist()
+    table = Table("comments", f"Comments by prompt{cut}", names, rows, len(names), len(rows) > 10)
+    said = f"The analysed trials have {counted(len(comments), 'comment')}."
+    if len(comments):
+        said += f" {FILE} has each with its whole prompt and texts."
+    return Section(
+        "Comments",
+        [said, table],
+        json={"comments": len(comments)},
+        values={"comments": comments},
+        files={FILE: partial(write_csv, comments)} if len(comments) else {},
+    )
+
+
+def comments_on(ratings: Ratings, criterion: str) -> pd.DataFrame:
+    """Return a row for each trial that has this comment, with the trial's answers and texts."""
+    ratings = ratings.take(as_labels(ratings.table[criterion]) != "")
+    names = ["participant", "arm", "item_set", "prompt", "criterion", "choice", "system", "text"]
+    names += ["system_a", "system_b", "text_a", "text_b"]
+    cells = ratings.table.reindex(columns=names).astype("str").fillna("")
+    is_pair = cells["choice"] != ""
+    a, b = (cells[f"system_{s}"].mask(cells[f"system_{s}"] == "", f"text {s}") for s in "ab")
+    signs = cells["choice"].map({"a": " > ", "b": " < "}).fillna(" = ").astype("str")
+    given = ratings.table["y"].map("{:g}".format).astype("str")
+    answers = (a + signs + b).where(is_pair, cells["system"] + " " + given)
+    texts = (a + ": " + cells["text_a"] + "\n\n" + b + ": " + cells["text_b"]).where(
+        is_pair, cells["system"] + ": " + cells["text"]
+    )
+    by_trial: dict[int, tuple[dict[str, list[str]], dict[str, None]]] = {}
+    for trial, name, answer, text in zip(
+        ratings.trial_codes, cells["criterion"], answers, texts, strict=True
+    ):
+        said, shown = by_trial.setdefault(trial, ({}, {}))
+        said.setdefault(name, []).append(answer)
+        shown |= dict.fromkeys(text.split("\n\n"))
+    first = is_first_of(ratings.trial_codes)
+    comments = cells.loc[first, names[:4]].assign(
+        answers=[
+            "; ".join(f"{name}{name and ': '}{', '.join(own)}" for name, own in said.items())
+            for said, _ in by_trial.values()
+        ],
+        criterion=criterion,
+        comment=ratings.table[criterion][first].astype("str"),
+        texts=["\n\n".join(shown) for _, shown in by_trial.values()],
+    )
+    return comments.sort_values(["item_set", "participant"], kind="stable")
+
+
+def _questions(data: Data) -> list[str]:
+    criteria = data.settings.criteria if data.settings else ()
+    return [c.name for c in criteria if c.kind == "comment" and c.name in data.ratings.table]
+
+
+def _shortened(prompt: str) -> str:
+    return prompt if len(prompt) <= MAX_PROMPT_CHARS else f"{prompt[: MAX_PROMPT_CHARS - 1]}…"
