@@ -38,7 +38,7 @@ def with_item_texts(trials: pd.DataFrame, items: pd.DataFrame, source: object) -
     names = ["prompt"] if is_per_text else [*TEXTS, "prompt"]
     taken = {name: _taken(items[name], rows) for name in names if name in items}
     if is_per_text and "letter" in trials:
-        texts = items.reindex(columns=_TEXTS).fillna("").melt()["value"]
+        texts = items.reindex(columns=_TEXTS, fill_value="").melt()["value"]
         start = pd.Index([*LETTERS]).get_indexer(pd.Index(trials["letter"])) * len(items)
         taken["text"] = _taken(texts, np.where(rows < 0, -1, start + rows))
     if "prompt" in taken and (taken["prompt"] == "").all():

@@ -11,7 +11,7 @@ from pytest import approx
 from delvelab.analysis import analyze, estimate_means, rank_systems, read_ratings
 from delvelab.errors import UserError
 from delvelab.tables import write_csv
-from tests.analysis.disguises import study
+from tests.analysis.disguises import study, text_study
 from tests.experiment.kinds import LABELS, RANK, SLIDER, WHY, study_of
 
 CHOICE = {"name": "best", "question": "Which?"}
@@ -93,7 +93,7 @@ def test_means_are_as_observed_and_follow_a_change_of_units():
 
 
 def test_alpha_of_scores_is_krippendorffs():
-    # The example with missing values in Krippendorff's "Computing Krippendorff's Alpha-Reliability".
+    # The example with gaps in Krippendorff's "Computing Krippendorff's Alpha-Reliability".
     rows = ["123321412...", "1233224125.3", ".3332342251.", "12332441251."]
     scores = pd.DataFrame(
         {"participant": who, "item_set": unit, "system": "s", "score": int(value)}
@@ -113,7 +113,7 @@ def test_scores_that_never_vary_get_no_claim():
 
 
 def test_groups_that_score_higher_or_otherwise_are_found():
-    scores = study("scores with arms", 3)
+    scores = text_study("scores with arms", 3)
     is_told = scores["arm"] == "told"
     higher = analyze(scores.assign(score=scores["score"] + 3 * is_told)).by["arm"]
     assert higher["p"] < 0.01 < higher["interaction"].p
