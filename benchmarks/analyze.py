@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import harness
+from benchmarks.estimates import TextStudy, simulate_texts
 from benchmarks.ranking import Arena, simulate
 from delvelab.analysis import read_ratings
 from delvelab.analysis.preference.conditions import fit_conditions
@@ -157,5 +158,10 @@ def run(bench):
     table.to_csv(path, index=False)
     ours = harness.delvelab("analyze", path, "--out", bench.scratch / "ranked")
     bench.row(job, "delvelab analyze, with report and figures", ours)
+    for form in ("score", "rank"):
+        study = TextStudy(form, people=10_000, prompts=50_000, trials=20, texts=5)
+        simulate_texts(study, np.random.default_rng(1)).to_csv(path, index=False)
+        ours = harness.delvelab("analyze", path, "--out", bench.scratch / form)
+        bench.row(f"1,000,000 simulated {form}s", "delvelab analyze, with report and figures", ours)
     rates = "; ".join(f"{claim}, {rate:.1%}" for claim, rate in false_claims(STUDIES).items())
     bench.note(f"False claims in {STUDIES:,} simulated studies with no effect: {rates}.")

@@ -63,7 +63,7 @@ def measure_score_agreement(scores: Ratings) -> ScoreAgreement | None:
     row = combined(scores.items, scores.raters)
     item, sets, people = (c[first_rows(row)] for c in (scores.items, scores.sets, scores.raters))
     given = np.bincount(row, scores.y - scores.y[0]) / np.bincount(row)
-    moments = _moments(given)
+    moments = _moments(given.astype(float))
     sums = _sums(moments, item)
     by_item, others = _score_totals(sums), sums[item] - moments
     total, by_rating = by_item.sum(axis=0), by_item[item] - _score_totals(others)
@@ -92,7 +92,7 @@ def measure_score_agreement(scores: Ratings) -> ScoreAgreement | None:
 
 
 def _moments(values: Floats) -> Floats:
-    return values[:, None] ** np.arange(3)
+    return np.vander(values, 3, increasing=True)
 
 
 def _score_totals(sums: Floats) -> Floats:

@@ -64,12 +64,12 @@ def compare_scores(people: Ratings, judge: Ratings) -> ScoreComparison:
     means = means.join(table.add_prefix("people_")).assign(
         difference=tests["estimate"], p=tests["p"], q=benjamini_hochberg(tests["p"])
     )
-    offset = fit.tests(weights.mean(axis=0, keepdims=True)).iloc[0]
+    offset = fit.tests(weights.mean(axis=0, keepdims=True))
     return ScoreComparison(
         len(by_text),
         float(by_text.corr().to_numpy()[0, 1]),
         float(by_text.round(9).rank().corr().to_numpy()[0, 1]),
-        Estimate(*map(float, offset[["estimate", "se", "df"]])),
+        Estimate(*offset[["estimate", "se", "df"]].to_numpy()[0].tolist()),
         means.sort_values("people_mean", ascending=False, ignore_index=True),
         scale,
     )

@@ -170,7 +170,7 @@ def mapped(table: pd.DataFrame, source: str, layout: Layout, *, strict: bool = T
     layout serve files of which some are already in our columns.
     """
     table = table.rename(columns=str)
-    is_per_text = _is_per_text(list(with_paths(table.head(100), layout.paths)), layout)
+    is_per_text = _is_per_text(list(with_paths(table.head(100), layout.paths).columns), layout)
     usable = PER_TEXT_COLUMNS if is_per_text else COLUMNS
     keys = pd.Index(
         [key if (key := column_key(name)) in usable else name for name in table.columns]

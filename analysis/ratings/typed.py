@@ -112,7 +112,7 @@ class Ratings:
     @property
     def form(self) -> str:
         """How the raters answered: "compare", "rank", "score" or, over criteria, "mixed"."""
-        forms = self.table[FORM].cat.categories if FORM in self.table else []
+        forms = list(self.table[FORM].cat.categories) if FORM in self.table else []
         return "mixed" if len(forms) > 1 else str(next(iter(forms), "compare"))
 
     @cached_property

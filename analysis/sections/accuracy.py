@@ -28,7 +28,7 @@ def applies(data: Data) -> bool:
 def build(data: Data) -> Section:
     ratings, found = data.ratings, estimate_accuracy(data.ratings)
     share, decided = found.share, found.decided
-    lines = [("all", found.trials, *vars(share).values())]
+    lines: list[Any] = [("all", found.trials, *vars(share).values())]
     if decided and found.undecided:
         lines.append(("without ties", found.trials - found.undecided, *vars(decided).values()))
     systems = _by_system(ratings)

@@ -6,15 +6,17 @@ import pandas as pd
 
 from delvelab.analysis.ratings.cells import as_labels, is_first_of
 from delvelab.analysis.ratings.typed import Ratings
-from delvelab.analysis.sections.base import Data, Section
+from delvelab.analysis.sections.base import Data, Section, records
 from delvelab.display.numbers import counted
 from delvelab.display.tables import Table
 from delvelab.tables import write_csv
+from delvelab.words.conversations import messages_of
 
 ORDER = 65
 WHOLE_STUDY = True
 FILE = "comments.csv"
 MAX_SHOWN, MAX_PROMPT_CHARS = 200, 120
+_SIGNS = {"a": ">", "b": "<", "tie": "="}
 
 
 def applies(data: Data) -> bool:
@@ -48,21 +50,15 @@ def comments_on(ratings: Ratings, criterion: str) -> pd.DataFrame:
     names = ["participant", "arm", "item_set", "prompt", "criterion", "choice", "system", "text"]
     names += ["system_a", "system_b", "text_a", "text_b"]
     cells = ratings.table.reindex(columns=names).astype("str").fillna("")
-    is_pair = cells["choice"] != ""
-    a, b = (cells[f"system_{s}"].mask(cells[f"system_{s}"] == "", f"text {s}") for s in "ab")
-    signs = cells["choice"].map({"a": " > ", "b": " < "}).fillna(" = ").astype("str")
-    given = ratings.table["y"].map("{:g}".format).astype("str")
-    answers = (a + signs + b).where(is_pair, cells["system"] + " " + given)
-    texts = (a + ": " + cells["text_a"] + "\n\n" + b + ": " + cells["text_b"]).where(
-        is_pair, cells["system"] + ": " + cells["text"]
-    )
-    by_trial: dict[int, tuple[dict[str, list[str]], dict[str, None]]] = {}
-    for trial, name, answer, text in zip(
-        ratings.trial_codes, cells["criterion"], answers, texts, strict=True
-    ):
+    by_trial: dict[int, tuple[dict[str, list[str]], dict[str, str]]] = {}
+    for trial, y, row in zip(ratings.trial_codes, ratings.y, records(cells), strict=True):
         said, shown = by_trial.setdefault(trial, ({}, {}))
-        said.setdefault(name, []).append(answer)
-        shown |= dict.fromkeys(text.split("\n\n"))
+        answer, texts = f"{row.system} {y:g}", {row.system: row.text}
+        if row.choice:
+            a, b = row.system_a or "a", row.system_b or "b"
+            answer, texts = f"{a} {_SIGNS[row.choice]} {b}", {a: row.text_a, b: row.text_b}
+        said.setdefault(row.criterion, []).append(answer)
+        shown |= texts
     first = is_first_of(ratings.trial_codes)
     comments = cells.loc[first, names[:4]].assign(
         answers=[
@@ -71,7 +67,7 @@ def comments_on(ratings: Ratings, criterion: str) -> pd.DataFrame:
         ],
         criterion=criterion,
         comment=ratings.table[criterion][first].astype("str"),
-        texts=["\n\n".join(shown) for _, shown in by_trial.values()],
+        texts=["\n\n".join(map(": ".join, shown.items())) for _, shown in by_trial.values()],
     )
     return comments.sort_values(["item_set", "participant"], kind="stable")
 
@@ -82,4 +78,7 @@ def _questions(data: Data) -> list[str]:
 
 
 def _shortened(prompt: str) -> str:
+    """Of a conversation, the last turn is what the texts answer."""
+    if messages := messages_of(prompt):
+        prompt = messages[-1].content
     return prompt if len(prompt) <= MAX_PROMPT_CHARS else f"{prompt[: MAX_PROMPT_CHARS - 1]}…"
