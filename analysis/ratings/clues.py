@@ -24,6 +24,7 @@ from delvelab.analysis.ratings.layouts import Mapped
 from delvelab.analysis.ratings.winners import KNOWN_WORDS, answer_words
 from delvelab.stats.arrays import Codes
 from delvelab.study.roles import MODEL, RUN_KINDS
+from delvelab.tables import MISSING
 from delvelab.tables.columns import find_column
 
 # Clusters of this mean size, over the ratings, could widen an interval by 5% at the very most.
@@ -165,7 +166,7 @@ class Clues:
         return [
             name
             for name in self.spare
-            if len(words := self._words(name)) > 1
+            if len(words := self._words(name).difference(MISSING)) > 1
             and all(re.fullmatch(r"-?[\d.,]+", word) for word in words)
             and "id" not in _name_words(name)
         ]

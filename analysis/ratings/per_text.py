@@ -17,6 +17,7 @@ from delvelab.analysis.ratings.winners import answer_words
 from delvelab.errors import UserError
 from delvelab.stats.arrays import Codes
 from delvelab.study.items import LETTERS
+from delvelab.tables import MISSING
 
 MAX_COMPARISONS = 10_000_000
 # These columns describe one text, and not its trial.
@@ -31,7 +32,7 @@ def with_forms(file: Mapped) -> pd.DataFrame:
     for code, name in enumerate(PER_TEXT_ANSWERS, 2):
         if name in table:
             words = answer_words(table[name])
-            is_given = ~words.isin(["", *skipped]).to_numpy()
+            is_given = ~words.isin(["", *MISSING, *skipped]).to_numpy()
             forms[words.isin(skipped).to_numpy() & (forms == 0)] = 1
             forms[is_given], table[name] = code, table[name].where(is_given)
             given.append(is_given)

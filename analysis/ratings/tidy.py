@@ -174,7 +174,8 @@ def _observed_scales(table: pd.DataFrame) -> dict[str, Scale]:
     scored = table[table["score"].notna()]
     criteria = scored.get("criterion", np.full(len(scored), ""))
     ends = scored["score"].groupby(criteria, observed=True).agg(["min", "max"])
-    return {name: Scale(low, high, is_known=False) for name, low, high in ends.itertuples()}
+    # Adding 0 turns a negative zero, which some files hold, into the one that prints as 0.
+    return {name: Scale(low + 0, high + 0, is_known=False) for name, low, high in ends.itertuples()}
 
 
 def _comparisons(table: pd.DataFrame, files: Codes, name: str, is_designed: bool) -> Ratings:

@@ -55,9 +55,9 @@ class Scale:
         return f"on a scale of {ends}" if self.is_known else f"in the observed range of {ends}"
 
     def format(self, points: float) -> str:
-        """Format a mean or a difference to about a thousandth of the scale."""
+        """Format a mean or a difference to at least a hundredth of the scale."""
         width = self.high - self.low or 1
-        return decimal(points, max(math.ceil(2 - math.log10(width / 2)), 1))
+        return decimal(points, 1 if width > 50 else max(math.ceil(2 - math.log10(width)), 2))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -142,6 +142,14 @@ def test_a_table_that_could_be_misread_is_refused(design, change, options, messa
         analyze(change(study(design, 1)), **options)
 
 
+def test_scores_with_gaps_are_proposed_and_the_gaps_counted():
+    scores = study("scores", 1).astype("str").rename(columns={"score": "avg"})
+    scores.loc[:4, "avg"] = "None"
+    with pytest.raises(UserError, match="If avg holds scores, add: --column score=avg"):
+        analyze(scores)
+    assert analyze(scores, columns={"score": "avg"}).notes[0].endswith("unanswered: 5.")
+
+
 def test_a_score_or_trial_beside_a_choice_is_the_users_own_column():
     votes = study("systems", 1)
     found = rank_systems(votes.assign(system="x", score=3, trial=1))
@@ -247,3 +255,13 @@ def test_ties_are_wrong_but_no_evidence_of_doing_worse_than_chance():
     assert verdict.accuracy.value == approx((votes["choice"] == "a").mean())
     assert verdict.accuracy.high < 0.5
     assert "not reliably different" in str(verdict)
+
+
+def test_the_texts_of_ranks_are_checked_against_a_preregistration(cli, tmp_path):
+    folder = study_of(tmp_path / "study", texts_per_trial=3, criterion=[RANK])
+    cli("preregister", folder, "--out", tmp_path / "plan.md")
+    cli("simulate", folder, "--participants", 8, "--out", export := tmp_path / "export")
+    assert analyze(export).departures == []
+    items = table_of(export, "items")
+    write_csv(items.assign(text_c=items["text_c"] + "!"), export / "items.csv")
+    assert [what for what, *_ in analyze(export).departures] == ["texts"]
