@@ -62,8 +62,8 @@ def measure_score_agreement(scores: Ratings) -> ScoreAgreement | None:
     assert scores.raters is not None
     row = combined(scores.items, scores.raters)
     item, sets, people = (c[first_rows(row)] for c in (scores.items, scores.sets, scores.raters))
-    given = np.bincount(row, scores.y - scores.y[0]) / np.bincount(row)
-    moments = _moments(given.astype(float))
+    given: Floats = np.asarray(np.bincount(row, scores.y - scores.y[0]) / np.bincount(row), float)
+    moments = _moments(given)
     sums = _sums(moments, item)
     by_item, others = _score_totals(sums), sums[item] - moments
     total, by_rating = by_item.sum(axis=0), by_item[item] - _score_totals(others)
@@ -99,7 +99,8 @@ def _score_totals(sums: Floats) -> Floats:
     """From each text's count, sum and sum of squares, add its disagreement and its pairs."""
     count, total, squares = sums.T
     disagreement = (count * squares - total**2) / np.maximum(count - 1, 1)
-    return np.column_stack([sums, disagreement, count * (count - 1)]) * (count > 1)[:, None]
+    totals = np.column_stack([sums, disagreement, count * (count - 1)])
+    return np.where(count[:, None] > 1, totals, 0)
 
 
 def _interval_alpha(totals: Floats) -> Floats:

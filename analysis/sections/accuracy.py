@@ -36,7 +36,8 @@ def build(data: Data) -> Section:
         (f"texts by {s.system}", s.trials, s.accuracy, s.low, s.high) for s in records(systems)
     ]
     rows = [
-        [name, f"{n:,}", percent(value), span(*ends, percent)] for name, n, value, *ends in lines
+        [name, f"{n:,}", percent(value), span(low, high, percent)]
+        for name, n, value, low, high in lines
     ]
     table = Table("accuracy", "Right answers", ["answers", "trials", "accuracy", "95% CI"], rows)
     blocks: list[Block] = [table]
