@@ -74,7 +74,9 @@ def measure_score_agreement(scores: Ratings) -> ScoreAgreement | None:
         _jackknife(total, by_rating, np.arange(len(item)), _interval_alpha),
     )
     # Ordinal alpha is the interval alpha of the scores' mid-ranks.
-    ranked = _score_totals(_sums(_moments(pd.Series(given).rank().to_numpy()), item)).sum(axis=0)
+    ranked = _score_totals(_sums(_moments(np.asarray(pd.Series(given).rank(), float)), item)).sum(
+        axis=0
+    )
     gaps, counts = given - others[:, 1] / others[:, 0], np.bincount(people)
     raters = pd.DataFrame(
         {
