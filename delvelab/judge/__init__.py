@@ -1,4 +1,4 @@
-"""Language models as raters of the pairs that people rate."""
+"""Language models as raters of the texts that people rate."""
 
 from lazy_loader import attach_stub
 

@@ -11,7 +11,7 @@ from delvelab.llm import options as llm_options
 from delvelab.llm.settings import ModelSettings
 
 
-@click.command(short_help="Have a model rate a study's pairs, as people do.")
+@click.command(short_help="Have a model rate a study's texts, as people do.")
 @click.argument("study", type=options.EXISTING)
 @llm_options.model
 @click.option(
@@ -24,9 +24,11 @@ from delvelab.llm.settings import ModelSettings
 @click.option("--base", metavar="MODEL", help="likelihood: the model before its tuning.")
 @click.option("--out", required=True, type=options.FOLDER, help="Folder for the export.")
 @click.option("--name", help="The model's name as a participant.  [default: its own]")
-@click.option("--max-pairs", type=options.COUNT, help="Judge a random sample of the pairs.")
+@click.option("--max-pairs", type=options.COUNT, help="Judge a random sample of the items.")
 @click.option(
-    "--points", type=click.IntRange(2, 7), help="The scale.  [default: the study's, or 2]"
+    "--points",
+    type=click.IntRange(2, 7),
+    help="A comparison's scale.  [default: the study's, or 2]",
 )
 @click.option("--question", help="choose: the question.  [default: the study's criteria]")
 @click.option("--max-tokens", type=options.COUNT, help="choose: a server's longest reply.")
@@ -54,10 +56,10 @@ def judge(
     seed: int,
     settings: ModelSettings,
 ) -> None:
-    """Have a model rate the pairs of STUDY, and write an export that is marked as a model's.
+    """Have a model rate the items of STUDY, and write an export that is marked as a model's.
 
-    STUDY is a study folder, an export (for the very pairs that people rated) or a file of items.
-    The prompts of choose are called system and choose.
+    STUDY is a study folder, an export (for the very items that people rated) or a file of items.
+    The prompts of choose are called system, choose and score.
     """
     from delvelab.files.outputs import Record
     from delvelab.judge.choose import CHOOSE_PROMPTS

@@ -1,8 +1,7 @@
-"""A model's ratings of pairs, by any method, in the columns of an export."""
+"""A model's ratings of items, by any method, in the columns of an export."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from delvelab.files.store import Store
 from delvelab.judge.choose import CHOOSE_PROMPTS, choose, choose_requests
 from delvelab.judge.likelihood import likelihood, raw_text, word_rewards
 from delvelab.judge.pairs import Pairs
+from delvelab.judge.tables import answer_tables
 from delvelab.judge.verdicts import Failure, Verdict
 from delvelab.llm.estimates import CHARS_PER_TOKEN, Estimate
 from delvelab.llm.local.checkpoint import Checkpoint, locate_spec
@@ -21,24 +21,25 @@ from delvelab.llm.prompts import Prompts
 from delvelab.llm.scoring.rewards import Text, reward_keys, score_rewards
 from delvelab.llm.scoring.tokens import score_tokens, token_keys
 from delvelab.llm.settings import ModelSettings, split_spec
-from delvelab.study.items import GROUPING, Item, name_in_ratings
-from delvelab.study.scale import choice_of
+from delvelab.study.criteria import KINDS
+from delvelab.study.items import LETTERS, Item
+from delvelab.study.settings import Criterion
 from delvelab.wordlists import read_words
+from delvelab.words.conversations import messages_of
 
 _NEEDS = {
     "likelihood": "likelihood needs the probability of every token of a text",
     "reward": "reward needs a reward model's score",
 }
-_METHODS_COLUMNS = ("score_a", "score_b", "mean_answer", "choice_a_left", "choice_b_left")
 
 
 @dataclass(frozen=True)
 class Judgment:
     """What `judge_pairs` found.
 
-    `ratings` has a row for each pair and criterion with a verdict, and `failures` one for each
-    without. `words` has each word's reward, where there is a base model. `record` says how the
-    ratings were made.
+    `ratings` has a row for each comparison, `scores` one for each text that was ranked or scored,
+    and `failures` one for each item and criterion without a verdict. `words` has each word's
+    reward, where there is a base model. `record` says how the ratings were made.
     """
 
     pairs: Pairs
@@ -46,6 +47,7 @@ class Judgment:
     failures: pd.DataFrame
     words: pd.DataFrame | None = None
     record: dict[str, Any] = field(default_factory=dict)
+    scores: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
     def position(self) -> dict[str, float]:
@@ -73,7 +75,7 @@ def judge_pairs(
     words: Sequence[str] | None = None,
     name: str | None = None,
 ) -> Judgment:
-    """Have `model` rate the pairs from `read_pairs`, by `choose`, `likelihood` or `reward`.
+    """Have `model` rate the items from `read_pairs`, by `choose`, `likelihood` or `reward`.
 
     `prompts` and `max_tokens` are for `choose`. `base` is for `likelihood`, and `words` are
     then the focal words, by default the paper's. `name` is the model's name as a participant.
@@ -86,6 +88,7 @@ def judge_pairs(
         outcomes, counts = choose(pairs, opened, prompts, max_tokens)
         record = opened.record() | counts | {"prompts": dict(prompts), "max_tokens": max_tokens}
     else:
+        pairs = _as_measured(pairs, method)
         scores: dict[Text, float | Failure]
         if method == "reward":
             too_long = Failure("too_long", "longer than the model can read")
@@ -99,15 +102,12 @@ def judge_pairs(
             scores = {text: likelihood(text, scored) for text in texts}
             if base:
                 by_word = word_rewards(texts, scored, read_words() if words is None else words)
-        # A score has no strength and knows no question, so it stands for every criterion.
-        points = min(pairs.settings.points, 2 + pairs.settings.points % 2)
-        pairs = replace(pairs, settings=pairs.settings.model_copy(update={"points": points}))
-        outcomes = [_compare(item, scores) for item in pairs.items for _ in pairs.settings.criteria]
+        outcomes = [_measured(i, c, scores) for i in pairs.items for c in pairs.settings.criteria]
         revisions = {spec: checkpoint.revision for spec, checkpoint in checkpoints.items()}
         record = {"model": model, "base": base, "revisions": revisions}
         record["dtype"] = settings.dtype or "float32"
-    ratings, failures = _tables(pairs, outcomes, name or _name_of(model))
-    return Judgment(pairs, ratings, failures, by_word, {"method": method} | record)
+    ratings, by_text, failures = answer_tables(pairs, outcomes, name or _name_of(model))
+    return Judgment(pairs, ratings, failures, by_word, {"method": method} | record, by_text)
 
 
 def estimate_judging(
@@ -126,7 +126,7 @@ def estimate_judging(
     if method == "choose":
         requests = choose_requests(pairs, prompts, max_tokens)
         return {model: open_model(model, settings).estimate(requests)}
-    texts, steps = _texts(pairs), {}
+    texts, steps = _texts(_as_measured(pairs, method)), {}
     raw = list(map(raw_text, texts))
     for spec, checkpoint in checkpoints.items():
         if method == "reward":
@@ -151,51 +151,54 @@ def _checkpoints(model: str, method: str, base: str | None) -> dict[str, Checkpo
     return {spec: locate_spec(spec, _NEEDS[method]) for spec in specs}
 
 
-def _texts(pairs: Pairs) -> list[Text]:
-    """Each text once, however many pairs hold it."""
-    return list(
-        dict.fromkeys(Text(i.prompt, text) for i in pairs.items for text in (i.text_a, i.text_b))
+def _as_measured(pairs: Pairs, method: str) -> Pairs:
+    """Return the items with the settings that a number for each text can answer.
+
+    Such a number knows no question, so it stands for every criterion. It has no strength and lies
+    on no scale, so it only orders the texts.
+    """
+    settings = pairs.settings
+    if settings.texts_per_trial == 1:
+        raise UserError(
+            f"{method} can only put a trial's texts in order, since its numbers are not on the "
+            "study's scale, and this study shows one text at a time. Use --method choose."
+        )
+    criteria = tuple(
+        Criterion.model_validate(
+            c.model_dump(include={"name", "question"}) | {"kind": KINDS[c.kind].measured_as}
+        )
+        for c in settings.criterion
     )
+    changes = {"points": min(settings.points, 2 + settings.points % 2), "criterion": criteria}
+    return replace(pairs, settings=settings.model_copy(update=changes))
 
 
-def _compare(item: Item, scores: Mapping[Text, float | Failure]) -> Verdict | Failure:
-    a, b = (scores[Text(item.prompt, text)] for text in (item.text_a, item.text_b))
-    if isinstance(a, Failure):
-        return replace(a, detail=f"text a: {a.detail}")
-    if isinstance(b, Failure):
-        return replace(b, detail=f"text b: {b.detail}")
-    return Verdict((b > a) - (b < a), {"score_a": a, "score_b": b})
+def _texts(pairs: Pairs) -> list[Text]:
+    """Each text once, however many items hold it."""
+    return list(dict.fromkeys(text for item in pairs.items for text in _texts_of(item)))
+
+
+def _texts_of(item: Item) -> list[Text]:
+    """An item's texts with their prompt, in which a conversation is a plain transcript."""
+    prompt, *texts = (
+        "\n\n".join(map(": ".join, messages_of(text) or [])) or text
+        for text in (item.prompt, *item.texts)
+    )
+    return [Text(prompt, text) for text in texts]
+
+
+def _measured(
+    item: Item, criterion: Criterion, scores: Mapping[Text, float | Failure]
+) -> Verdict | Failure:
+    measures = []
+    for letter, text in zip(LETTERS, _texts_of(item), strict=False):
+        if isinstance(score := scores[text], Failure):
+            return replace(score, detail=f"text {letter}: {score.detail}")
+        measures.append(score)
+    return Verdict(*KINDS[criterion.kind].from_measures(measures))
 
 
 def _name_of(spec: str) -> str:
     kind, name = split_spec(spec)
     folder = Path(name).expanduser()
     return folder.resolve().name if kind == "hf" and folder.is_dir() else name
-
-
-def _tables(
-    pairs: Pairs, outcomes: Sequence[Verdict | Failure], name: str
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    settings, ratings, failures = pairs.settings, [], []
-    grouping = [column for column in GROUPING if any(getattr(i, column) for i in pairs.items)]
-    asked = product(pairs.items, settings.criteria)
-    for (item, criterion), outcome in zip(asked, outcomes, strict=True):
-        if isinstance(outcome, Failure):
-            failures.append((item.item, criterion.name, outcome.reason, outcome.detail))
-            continue
-        row = {"participant": name, "item": item.item, "role": item.role}
-        row |= {"condition": item.condition, "choice": choice_of(outcome.value)}
-        ratings.append(
-            row
-            | ({"strength": abs(outcome.value)} if settings.points > 3 else {})
-            | ({"criterion": criterion.name} if criterion.name else {})
-            | {"chars": item.chars, "run": "model"}
-            | {column: getattr(item, column) for column in grouping}
-            | outcome.columns
-            | {
-                name_in_ratings(column, _METHODS_COLUMNS): cell
-                for column, cell in item.extra_columns.items()
-            }
-        )
-    failed = pd.DataFrame(failures, columns=["item", "criterion", "reason", "detail"])
-    return pd.DataFrame(ratings), failed if settings.criterion else failed.drop(columns="criterion")

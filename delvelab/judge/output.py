@@ -11,7 +11,7 @@ from delvelab.errors import UserError
 from delvelab.files.outputs import Record, atomic_folder
 from delvelab.judge.judgment import Judgment
 from delvelab.llm.request import UNANSWERED
-from delvelab.study.files import ITEMS, SETTINGS
+from delvelab.study.files import ITEMS, RATINGS, SETTINGS
 from delvelab.study.items import items_table
 from delvelab.study.settings.template import settings_text
 from delvelab.tables import write_csv
@@ -22,16 +22,18 @@ MIN_TEXTS = 5  # A word in fewer texts than this says more about them than about
 
 def save_judgment(result: Judgment, folder: Path | str, record: Record | None = None) -> None:
     """Write an export that `analyze` reads, with any failures.csv and words.csv."""
-    if result.ratings.empty:
+    if result.ratings.empty and result.scores.empty:
         first = result.failures.iloc[0]
         raise UserError(
-            f"No pair got a verdict: {_reasons(result)}. For item {first['item']}: "
+            f"No item got a verdict: {_reasons(result)}. For item {first['item']}: "
             f"{first['reason']}, {first['detail'][:200]!r}."
         )
     record = record or Record("judge")
     settings = record.settings | result.record | {"run": "model", "position": result.position}
     with atomic_folder(Path(folder), replace(record, settings=settings)) as draft:
-        write_csv(result.ratings, draft / "ratings.csv")
+        write_csv(result.ratings, draft / RATINGS)
+        if not result.scores.empty:
+            write_csv(result.scores, draft / "scores.csv")
         write_csv(items_table(result.pairs.items), draft / ITEMS)
         (draft / SETTINGS).write_text(settings_text(result.pairs.settings), "utf-8")
         if not result.failures.empty:
@@ -41,7 +43,29 @@ def save_judgment(result: Judgment, folder: Path | str, record: Record | None = 
 
 
 def print_judgment(result: Judgment) -> None:
-    """Print the verdicts by condition, how often they follow position, and the rewarded words."""
+    """Print the verdicts, how often they follow position or are right, and the rewarded words."""
+    if not result.ratings.empty:
+        _print_choices(result)
+    if not result.scores.empty:
+        _print_means(result.scores)
+    for table in (result.ratings, result.scores):
+        if "passed" in table:
+            passed = table.dropna(subset="passed").drop_duplicates("item")["passed"]
+            click.echo(f"The answer was right for {passed.sum():,} of {len(passed):,} items.")
+    if missing := result.record.get("replies_without_probabilities"):
+        click.echo(
+            f"The model gave no probabilities for {missing:,} of its answers, so each of "
+            "those counts as certain. Two that disagree make a tie."
+        )
+    if result.words is not None:
+        _print_words(result.words)
+    if not result.failures.empty:
+        click.echo(f"No verdict, and listed in failures.csv: {_reasons(result)}.")
+    if UNANSWERED.intersection(result.failures["reason"]):
+        click.echo("The same command tries the requests that went unanswered again.")
+
+
+def _print_choices(result: Judgment) -> None:
     ratings = result.ratings
     groups = [name for name in ("criterion", "condition") if name in ratings]
     counts = ratings.groupby(groups, sort=False)["choice"].value_counts().unstack()
@@ -56,19 +80,19 @@ def print_judgment(result: Judgment) -> None:
             f"{position['second']:.0%} the second), and was the same in both orders in "
             f"{position['same']:.0%}. Each verdict weighs both orders equally."
         )
-        if missing := result.record.get("replies_without_probabilities"):
-            click.echo(
-                f"The model gave no probabilities for {missing:,} of its answers, so each of "
-                "those counts as certain. Two that disagree make a tie."
-            )
         if (ratings["choice"] == "tie").all():
             click.echo("Every verdict is a tie. Try a larger model, or --method likelihood.")
-    if result.words is not None:
-        _print_words(result.words)
-    if not result.failures.empty:
-        click.echo(f"No verdict, and listed in failures.csv: {_reasons(result)}.")
-    if UNANSWERED.intersection(result.failures["reason"]):
-        click.echo("The same command tries the requests that went unanswered again.")
+
+
+def _print_means(scores: pd.DataFrame) -> None:
+    for criterion, rows in scores.groupby("criterion", sort=False):
+        values = rows.filter(["rank", "score"]).dropna(axis="columns").iloc[:, 0]
+        by_system = values.groupby(rows["system"])
+        print_table(
+            ["system", f"mean {values.name}", "answers"],
+            [(system, f"{own.mean():.2f}", f"{len(own):,}") for system, own in by_system],
+            f"{criterion}, by {rows['participant'].iloc[0]}, a model",
+        )
 
 
 def _print_words(words: pd.DataFrame) -> None:

@@ -1,19 +1,21 @@
-"""What every method of judging gives for a pair."""
+"""What every method of judging gives for an item."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+
+from delvelab.study.criteria.base import Row, Value
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """A value by text (negative for a, 0 for a tie), with the method's own `columns`."""
+    """An answer to one criterion, with the method's own `cells` for each of its exported rows."""
 
-    value: int
-    columns: dict[str, object] = field(default_factory=dict)
+    value: Value
+    cells: list[Row]
 
 
 @dataclass(frozen=True)
 class Failure:
-    """Why a pair or a text has no verdict or score."""
+    """Why an item or a text has no verdict or score."""
 
     reason: str
     detail: str = ""

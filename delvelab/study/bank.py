@@ -24,13 +24,14 @@ class Bank:
     notes: list[str]
 
 
-def read_bank(folder: Path, settings: StudySettings | None = None) -> Bank:
+def read_bank(folder: Path, settings: StudySettings | None = None, *, texts: int = 2) -> Bank:
     """Read a study folder's texts, or raise one error that lists every problem.
 
     The study compares systems if there is an outputs.csv and items.csv has no critical item.
-    With `settings`, the texts must also be enough for their design.
+    With `settings`, the texts must also be enough for their design. Without them, a trial has
+    so many `texts`.
     """
-    is_export, texts = (folder / RATINGS).is_file(), settings.texts_per_trial if settings else 2
+    is_export, texts = (folder / RATINGS).is_file(), settings.texts_per_trial if settings else texts
     items, problems = parse_items(folder / ITEMS, is_export=is_export, texts=texts)
     has_outputs = (folder / OUTPUTS).is_file()
     if has_outputs and not any(item.role == "critical" for item in items):

@@ -77,7 +77,7 @@ def test_an_unreadable_verdict_is_a_failure_and_never_a_tie(server, cli):
         ["2", "unreadable", "with text a first: Hm."]
     ]
     server.answer = lambda body: says("Both are fine.")
-    assert "No pair got a verdict" in cli(*args, "--points", 3, status=2).output
+    assert "No item got a verdict" in cli(*args, "--points", 3, status=2).output
 
 
 def test_a_study_of_systems_is_rated_on_its_scale_and_criteria(server, cli, tmp_path):
@@ -153,8 +153,9 @@ def test_a_study_of_systems_is_rated_on_its_scale_and_criteria(server, cli, tmp_
     ],
 )
 def test_the_verdict_is_the_likeliest_over_both_orders(values, a_left, b_left, value, mean):
-    verdict = _verdict([a_left, b_left], values)
-    assert (verdict.value, verdict.columns["mean_answer"]) == (value, pytest.approx(mean))
+    settings = StudySettings(points=len(values))
+    verdict = _verdict(iter([a_left, b_left]), settings.main_criterion, settings)
+    assert (verdict.value, verdict.cells[0]["mean_answer"]) == (value, pytest.approx(mean))
 
 
 def test_the_record_counts_the_replies_without_probabilities(server, cli, tmp_path):

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar, Generic, TypeVar
 
+from delvelab.study.criteria.judging import JudgeAnswers, JudgeQuestion
 from delvelab.study.items import LETTERS, Item
 from delvelab.study.settings import Criterion, StudySettings
 from delvelab.study.simulated import Rater
@@ -84,6 +85,25 @@ class Kind(ABC, Generic[V]):
     @abstractmethod
     def rows(self, value: V, order: str, item: Item, criterion: str) -> list[Row]:
         """Return an answer's own cells in `table`, to which the export adds the trial's."""
+
+    # A model answers only the kinds that have a `table`, so the others need none of the following.
+
+    measured_as: ClassVar[str] = "rank"
+    """The kind that stands in for this one where a model only measures each text."""
+
+    def judge_question(self, criterion: Criterion, settings: StudySettings) -> JudgeQuestion:
+        """Return what a model is asked in place of this kind's form."""
+        raise NotImplementedError
+
+    def from_judge(
+        self, answers: JudgeAnswers, criterion: Criterion, settings: StudySettings
+    ) -> tuple[V, list[Row]]:
+        """Return the answer that a model's replies add up to, and further cells for its `rows`."""
+        raise NotImplementedError
+
+    def from_measures(self, measures: Sequence[float]) -> tuple[V, list[Row]]:
+        """Do as `from_judge` does, given a number for each text of which more is better."""
+        raise NotImplementedError
 
 
 def text_rows(item: Item, order: str, column: str, values: Sequence[int]) -> list[Row]:

@@ -1,14 +1,23 @@
 """A choice between two texts, on the study's scale of `points`."""
 
+import math
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from delvelab.study.criteria.base import Form, Kind, Row
+from delvelab.study.criteria.judging import JudgeAnswers, JudgeQuestion
 from delvelab.study.items import Item
-from delvelab.study.scale import Scale, choice_of, for_texts, option_names, side_of
+from delvelab.study.scale import Scale, choice_of, for_texts, option_names, scale_values, side_of
 from delvelab.study.settings import Criterion, StudySettings
 from delvelab.study.simulated import Rater
 from delvelab.words.slots import fill
+
+# How a judge's options name one side's strengths, by how many there are.
+_STRENGTHS = {
+    1: [""],
+    2: [", slightly", ", strongly"],
+    3: [", slightly", ", clearly", ", strongly"],
+}
 
 
 class Compare(Kind[int]):
@@ -75,3 +84,44 @@ class Compare(Kind[int]):
 
     def rows(self, value: int, order: str, item: Item, criterion: str) -> list[Row]:
         return [{"choice": choice_of(value), "left": order[0], "strength": abs(value)}]
+
+    measured_as = "compare"
+
+    def judge_question(self, criterion: Criterion, settings: StudySettings) -> JudgeQuestion:
+        values, options = scale_values(settings.points), {}
+        for number, value in enumerate(values, 1):
+            name = str(number) if len(values) > 3 else {-1: "A", 0: "C", 1: "B"}[value]
+            text = f"text {'A' if value < 0 else 'B'}{_STRENGTHS[values[-1]][abs(value) - 1]}"
+            options[name] = text if value else "no difference"
+        return JudgeQuestion("choose", ("ab", "ba"), options)
+
+    def from_judge(
+        self, answers: JudgeAnswers, criterion: Criterion, settings: StudySettings
+    ) -> tuple[int, list[Row]]:
+        """The likeliest of a, tie and b over both orders, in which position cancels out."""
+        values = scale_values(settings.points)
+        shares = dict.fromkeys(values, 0.0)
+        cells: Row = {}
+        for order, answer in answers.items():
+            left = order[0]
+            cells[f"choice_{left}_left"] = choice_of(for_texts(values[answer.chosen], left))
+            for value, probability in zip(values, answer.probabilities, strict=True):
+                shares[for_texts(value, left)] += probability / 2
+        cells["mean_answer"] = math.fsum(value * share for value, share in shares.items())
+        return _likeliest(shares), [cells]
+
+    def from_measures(self, measures: Sequence[float]) -> tuple[int, list[Row]]:
+        a, b = measures
+        return (b > a) - (b < a), [{"score_a": a, "score_b": b}]
+
+
+def _likeliest(shares: Mapping[int, float]) -> int:
+    """Choose a text by the total of its strengths' shares, and then its mean strength."""
+    a, b = (math.fsum(s for value, s in shares.items() if value * side > 0) for side in (-1, 1))
+    tie = shares.get(0, 0.0)
+    if math.isclose(a, b) or tie > max(a, b) or math.isclose(tie, max(a, b)):
+        return 0
+    chosen = {value: share for value, share in shares.items() if value * (b - a) > 0}
+    mean = math.fsum(value * share for value, share in chosen.items()) / max(a, b)
+    # Halfway between two strengths, the weaker counts.
+    return min(chosen, key=lambda value: (abs(value - mean), abs(value)))

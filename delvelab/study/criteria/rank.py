@@ -1,8 +1,8 @@
 """A place for each text. Equal places are ties."""
 
 import random
-from collections.abc import Iterator
-from itertools import combinations
+from collections.abc import Iterator, Sequence
+from itertools import combinations, permutations
 from statistics import fmean
 
 from delvelab.study.criteria.base import (
@@ -15,6 +15,7 @@ from delvelab.study.criteria.base import (
     text_rows,
     whole_number,
 )
+from delvelab.study.criteria.judging import JudgeAnswers, JudgeQuestion
 from delvelab.study.items import LETTERS, Item
 from delvelab.study.settings import Criterion, StudySettings
 from delvelab.study.simulated import Rater
@@ -83,8 +84,30 @@ class Rank(Kind[list[int]]):
     def rows(self, value: list[int], order: str, item: Item, criterion: str) -> list[Row]:
         return text_rows(item, order, "rank", value)
 
+    def judge_question(self, criterion: Criterion, settings: StudySettings) -> JudgeQuestion:
+        """Every two texts, in both orders, since one token cannot hold a whole ranking."""
+        orders = ["".join(two) for two in permutations(LETTERS[: settings.texts_per_trial], 2)]
+        options = {"A": "text A ranks higher", "B": "text B ranks higher", "C": "no difference"}
+        return JudgeQuestion("choose", orders, options)
 
-def _places(ranks: list[int]) -> list[int]:
+    def from_judge(
+        self, answers: JudgeAnswers, criterion: Criterion, settings: StudySettings
+    ) -> tuple[list[int], list[Row]]:
+        """Rank the texts by their mean chance of winning, with a tie as half a win."""
+        wins = dict.fromkeys(LETTERS[: settings.texts_per_trial], 0.0)
+        for order, answer in answers.items():
+            first, second, tie = answer.probabilities
+            wins[order[0]] += first + tie / 2
+            wins[order[1]] += second + tie / 2
+        # Rounded, so that the order of adding up breaks no tie.
+        chances = [round(won / (2 * len(wins) - 2), 9) for won in wins.values()]
+        return self.from_measures(chances)[0], [{"mean_answer": chance} for chance in chances]
+
+    def from_measures(self, measures: Sequence[float]) -> tuple[list[int], list[Row]]:
+        return _places([-each for each in measures]), [{"text_score": each} for each in measures]
+
+
+def _places(ranks: Sequence[float]) -> list[int]:
     return [1 + sum(other < rank for other in ranks) for rank in ranks]
 
 

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator
 from statistics import fmean
+from string import ascii_uppercase
 from typing import TypedDict
 
 from delvelab.study.criteria.base import (
@@ -15,6 +16,7 @@ from delvelab.study.criteria.base import (
     text_rows,
     whole_number,
 )
+from delvelab.study.criteria.judging import JudgeAnswers, JudgeQuestion
 from delvelab.study.items import LETTERS, Item
 from delvelab.study.settings import Criterion, StudySettings
 from delvelab.study.simulated import Rater
@@ -22,6 +24,8 @@ from delvelab.words.slots import fill
 
 # An attention check asks for an end of the scale, and a finger may miss that of a slider.
 _NEAR_END = 0.05
+# A judge is offered a slider in at most so many steps.
+_JUDGE_STEPS = 10
 
 
 class Scores(TypedDict):
@@ -100,6 +104,29 @@ class Score(Kind[Scores]):
 
     def rows(self, value: Scores, order: str, item: Item, criterion: str) -> list[Row]:
         return text_rows(item, order, "score", value["scores"])
+
+    def judge_question(self, criterion: Criterion, settings: StudySettings) -> JudgeQuestion:
+        """Each text alone, so that neither its place nor the other texts sway its score."""
+        values, (low, high) = _judge_values(criterion), criterion.bounds
+        # A digit as a name would be taken for the score, so it is used only where it is that.
+        names = [*map(str, values)] if low >= 0 and high <= 9 else ascii_uppercase
+        meanings = criterion.labels or [f"{v} on a scale from {low} to {high}" for v in values]
+        options = dict(zip(names, meanings, strict=False))
+        return JudgeQuestion("score", LETTERS[: settings.texts_per_trial], options)
+
+    def from_judge(
+        self, answers: JudgeAnswers, criterion: Criterion, settings: StudySettings
+    ) -> tuple[Scores, list[Row]]:
+        """Each text gets the score nearest to the mean of the options, by their probabilities."""
+        values = _judge_values(criterion)
+        means = [fmean(values, answer.probabilities) for answer in answers.values()]
+        return _on_scale([*map(round, means)], criterion), [{"mean_answer": m} for m in means]
+
+
+def _judge_values(criterion: Criterion) -> list[int]:
+    low, high = criterion.bounds
+    steps = min(high - low, _JUDGE_STEPS)
+    return [round(low + step * (high - low) / steps) for step in range(steps + 1)]
 
 
 def _on_scale(scores: list[int], criterion: Criterion) -> Scores:
