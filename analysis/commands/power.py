@@ -30,7 +30,7 @@ def _counts(ctx: click.Context, option: click.Parameter, texts: tuple[str, ...])
 @click.option(
     "--effect",
     type=float,
-    help="Percentage points above 50 for text a on critical items, or with another --test "
+    help="Percentage points above 50 for text a or the right answer, or with another --test "
     "between the two compared.  [default: 10]",
 )
 @click.option(
@@ -50,7 +50,7 @@ def _counts(ctx: click.Context, option: click.Parameter, texts: tuple[str, ...])
 @click.option(
     "--tie-rate",
     type=float,
-    help="Share of ties between equal texts, with an odd number of points.  [default: 0.25]",
+    help="Share of ties between equal texts, in ranks or on odd points.  [default: 0.25]",
 )
 @click.option(
     "--exclusion-rate", type=float, help="Share of participants to be excluded.  [default: 0.2]"
@@ -93,6 +93,11 @@ def _counts(ctx: click.Context, option: click.Parameter, texts: tuple[str, ...])
     show_default=True,
     help="With --cheapest, the fewest distractor trials to keep as cover.",
 )
+@click.option(
+    "--max-texts",
+    type=click.IntRange(2, 5),
+    help="With --cheapest, the most outputs to rank on a trial; 2 keeps pairs.  [default: 5]",
+)
 @click.option("--target", default=0.8, show_default=True, help="The power to reach.")
 @click.option(
     "--simulations",
@@ -113,6 +118,7 @@ def power(
     cheapest: bool,
     max_minutes: float | None,
     min_distractors: int,
+    max_texts: int | None,
     target: float,
     simulations: int,
     seed: int,
@@ -133,15 +139,19 @@ def power(
     from delvelab.files.outputs import to_json
     from delvelab.workers import cores
 
-    if not cheapest and (max_minutes or min_distractors):
-        raise click.UsageError("--max-minutes and --min-distractors go with --cheapest.")
+    if not cheapest and (max_minutes or min_distractors or max_texts):
+        raise click.UsageError(
+            "--max-texts, --max-minutes and --min-distractors go with --cheapest."
+        )
     if cheapest and len(items) > 1:
         raise click.UsageError("With --cheapest, --items is one number: the items available.")
     design, preference, notes, inputs = _assumptions(study, pilot, time_by_texts=cheapest)
     given: dict[str, Any] = {name: value for name, value in assumed.items() if value is not None}
     preference = replace(preference, **{n: given.pop(n) for n in vars(preference) if n in given})
     design = replace(design, **given, participants=(participants or [design.participants])[0])
-    limits = Limits(items[0] if items else None, max_minutes, min_distractors)
+    limits = Limits(
+        items[0] if items else None, max_minutes, min_distractors, max_texts or Limits.texts
+    )
     analysis = analyze_power(
         design.with_items(items[0]) if items and not cheapest else design,
         preference,

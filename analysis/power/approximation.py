@@ -10,12 +10,14 @@ from scipy.special import expit, nctdtr, nctdtrinc, ndtri, stdtrit
 
 from delvelab.analysis.estimate import ALPHA
 from delvelab.analysis.power.design import Design
-from delvelab.analysis.power.schedule import schedule_of
+from delvelab.analysis.power.schedule import Schedule, schedule_of
 from delvelab.analysis.power.simulation import Power
+from delvelab.stats.arrays import Floats
 from delvelab.study.simulated import Preference
 
 # The formula is read off the plans of enough people to give about so many critical ratings.
 _RATINGS_PER_ITEM, _FEWEST_RATINGS, _MOST_RATINGS = 3, 200, 3_000
+_REPEATS = 30
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,9 @@ def participants_for(
 
 
 def _formula(design: Design, preference: Preference) -> _Formula:
-    cells = design.items * max(design.systems / 2, 1) * max(len(design.arms), 1)
+    cells = (
+        design.items * max(design.systems / design.texts_per_trial, 1) * max(len(design.arms), 1)
+    )
     ratings = min(max(_RATINGS_PER_ITEM * cells, _FEWEST_RATINGS), _MOST_RATINGS)
     kept = design.fewest_kept * ceil(ratings / design.critical_trials / design.fewest_kept)
     return _linearised(replace(design, participants=kept, exclusion_rate=0), preference)
@@ -77,26 +81,59 @@ def _formula(design: Design, preference: Preference) -> _Formula:
 def _linearised(design: Design, preference: Preference) -> _Formula:
     """Treat the estimate as a weighted sum of the ratings, whose variance is then plain to see."""
     schedule = schedule_of(design, 0)
-    model, ones = schedule.matrix, np.ones(len(schedule.which))
+    model, ones = schedule.matrix, np.ones(len(schedule.ratings))
     weights = model.predict(np.linalg.pinv(model.information(ones)[0]) @ schedule.contrast)
+    loads = schedule.answers.loads
+    by_appeal = np.einsum("tr,tra->ta", weights.reshape(len(loads), -1), loads).ravel()
 
     flattening = preference.flattening
-    leans = flattening * schedule.leans(preference)
+    leans = flattening * schedule.leans(preference).ravel()
     item_var, taste_var = (
         (flattening * sd) ** 2 for sd in (preference.item_sd, preference.taste_sd)
     )
-    ties = preference.tie_rate * (design.points % 2)
-    chance = np.maximum((1 - ties) / (expit(leans) * expit(-leans)) - item_var - taste_var, 0)
-
-    by_items = item_var * np.square(schedule.item_effect.totals(weights)).sum()
-    by_people = taste_var * np.square(schedule.taste.totals(weights)).sum() + weights**2 @ chance
-    if design.systems and not design.sets:
+    by_items = item_var * np.square(schedule.item_effect.totals(by_appeal)).sum()
+    if design.outcome == "compare":
+        ties = preference.tie_rate * (design.points % 2)
+        chance = np.maximum((1 - ties) / (expit(leans) * expit(-leans)) - item_var - taste_var, 0)
+        by_people = taste_var * np.square(schedule.taste.totals(by_appeal)).sum()
+        by_people += weights**2 @ chance
+    else:
+        by_people = flattening**2 * _measured_variance(schedule, preference, weights, by_appeal)
+    if design.is_by_system and design.bank.outputs:
         # Too few people leave most outputs unrated, so their effects act like chance until then.
         limit = min(by_items, item_var / design.items)
         by_items, by_people = limit, by_people + by_items - limit
     sets = len(np.unique(schedule.ratings.sets[np.abs(weights) > 1e-12]))
-    effect = abs(float(weights @ leans))
+    effect = abs(float(by_appeal @ leans))
     return _Formula(effect, by_items, by_people * design.kept, max(sets - 1, 1))
+
+
+def _measured_variance(
+    schedule: Schedule, preference: Preference, weights: Floats, by_appeal: Floats
+) -> float:
+    """Return the variance that participants add to the estimate, where no formula gives it.
+
+    The same trials are answered twice by new people, and once more without the effect, which tells
+    how far the ratings move for one unit of log-odds.
+    """
+    # Too small an effect would move too few answers to tell that.
+    leans = schedule.leans(replace(preference, effect=max(abs(preference.effect), 10)))
+    owners = schedule.answers.people.repeat(len(weights) // len(leans))
+
+    def totals(appeals: Floats, *seeds: int) -> Floats:
+        rng = np.random.default_rng(seeds)
+        tastes = preference.taste_sd * schedule.taste.sample(rng).reshape(leans.shape)
+        ratings = schedule.answers.draw(appeals + tastes, preference, rng)
+        return np.asarray(np.bincount(owners, weights * ratings), float)
+
+    variance = shift = 0.0
+    for repeat in range(_REPEATS):
+        rng = np.random.default_rng([repeat, 2])
+        items = preference.item_sd * schedule.item_effect.sample(rng).reshape(leans.shape)
+        one, other = (totals(leans + items, repeat, people) for people in (0, 1))
+        variance += np.square(one - other).sum() / 2
+        shift += (one - totals(items, repeat, 0)).sum()
+    return _REPEATS * variance * (by_appeal @ leans.ravel() / shift) ** 2 if shift else inf
 
 
 def _apparent_effect(formula: _Formula, seen: Sequence[Power]) -> float:

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
-from delvelab.study.items import Item
+from delvelab.study.items import LETTERS, Item
 from delvelab.study.outputs import Output, systems_in
 from delvelab.study.roles import DISTRACTOR, RATED
 
@@ -34,10 +34,13 @@ class BankOutline:
             return tokens.setdefault(text, str(len(tokens)))
 
         rated = [item for item in items if item.role in RATED]
-        short = [Output(o.system, o.item_set, token(o.prompt), token(o.text)) for o in outputs]
+        short = [
+            Output(o.system, o.item_set, token(o.prompt), token(o.text), is_correct=o.is_correct)
+            for o in outputs
+        ]
         if drawn := [item for item in rated if item.kind == "drawn"]:
             # An export has the pairs that were drawn, and not the outputs that they came from.
-            short = short or list(_every_output(systems_in(drawn, ()), [i.item_set for i in drawn]))
+            short = short or list(_outputs_behind(drawn))
             rated = [item for item in rated if item.kind == "listed"]
         kept = [
             replace(i, extra_columns={}, texts=tuple(map(token, i.texts)), prompt=token(i.prompt))
@@ -69,6 +72,11 @@ class BankOutline:
         return systems_in(self.critical, self.outputs)
 
     @cached_property
+    def has_key(self) -> bool:
+        """Whether the critical trials have a right answer."""
+        return any(i.correct for i in self.critical) or any(o.is_correct for o in self.outputs)
+
+    @cached_property
     def conditions(self) -> dict[str, list[Item]]:
         """The critical items of each condition, in the bank's order."""
         return _grouped((item.condition, item) for item in self.critical)
@@ -83,6 +91,11 @@ class BankOutline:
     @cached_property
     def prompts(self) -> list[list[Output]]:
         return list(_grouped((output.item_set, output) for output in self.outputs).values())
+
+    @cached_property
+    def distinct_texts(self) -> list[int]:
+        """The number of different outputs for each prompt."""
+        return [len({output.text for output in outputs}) for outputs in self.prompts]
 
     @property
     def size(self) -> int:
@@ -119,6 +132,20 @@ class BankOutline:
 
 def _every_output(systems: Sequence[str], sets: Iterable[str]) -> Iterator[Output]:
     return (Output(system, name, "", system) for name in dict.fromkeys(sets) for system in systems)
+
+
+def _outputs_behind(drawn: Sequence[Item]) -> Iterator[Output]:
+    """Yield every system's output for every prompt, with any right answers that the items show."""
+    seen = {
+        (system, item.item_set): letter == item.correct
+        for item in drawn
+        for letter, system in zip(LETTERS, item.systems, strict=False)
+        if item.correct
+    }
+    ever_wrong = {system for (system, _), is_correct in seen.items() if not is_correct}
+    for output in _every_output(systems_in(drawn, ()), [item.item_set for item in drawn]):
+        is_correct = seen.get((output.system, output.item_set), output.system not in ever_wrong)
+        yield replace(output, is_correct=is_correct) if seen else output
 
 
 def _grouped(pairs: Iterable[tuple[str, Group]]) -> dict[str, list[Group]]:

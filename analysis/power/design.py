@@ -5,13 +5,15 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import ceil, comb, isfinite
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 from delvelab.analysis.power.bank import BankOutline
 from delvelab.analysis.preference.conditions import Baseline
 from delvelab.errors import UserError, raise_if_problems
+from delvelab.study.assignment.checks import fitting_items
 from delvelab.study.assignment.items import set_of
 from delvelab.study.bank import Bank, read_bank
+from delvelab.study.criteria import KINDS
 from delvelab.study.duration import OTHER_PAGES_MINUTES, minutes_per_trial, paid_minutes
 from delvelab.study.files import SETTINGS
 from delvelab.study.roles import RATED
@@ -28,14 +30,19 @@ _LIMITS = (
 )
 
 Test = Literal["primary", "conditions", "arms", "systems"]
+Outcome = Literal["compare", "rank", "score", "accuracy"]
 
 
 class Reading(NamedTuple):
-    """Minutes of brisk reading: a critical pair, a distractor, and all other pairs together."""
+    """Minutes of brisk reading: a critical trial, a distractor, and all other trials together.
+
+    `per_text` is what one more of the systems' outputs would add to a trial.
+    """
 
     critical: float
     distractor: float
     others: float
+    per_text: float = 0.0
 
 
 @dataclass(frozen=True, init=False)
@@ -44,7 +51,7 @@ class Design:
 
     `participants` are those recruited and paid, of whom the share `exclusion_rate` is expected to
     be excluded. `test` is the primary test, or the difference between the first two conditions,
-    arms or systems. `fee` is the platform's, as a share of the pay. To sketch a study that has no
+    arms or systems, on the first criterion that is no comment. `fee` is the platform's, as a share of the pay. To sketch a study that has no
     folder, give the number of critical items in each of the `conditions` (or with a number of
     `systems`, that of prompts) and of `distractors`. `critical_trials`, `distractor_trials`,
     `points` and `baseline` replace those settings.
@@ -97,11 +104,11 @@ class Design:
             "participants": settings.max_participants or USUAL_PARTICIPANTS,
             "minutes": settings.prolific.minutes,
             "hourly_pay": settings.prolific.hourly_pay,
-            "test": test or ("systems" if bank.systems else "primary"),
             "reading": reading,
         }
         values |= _given(participants=participants, minutes=minutes, hourly_pay=hourly_pay)
         vars(self).update(values, exclusion_rate=exclusion_rate, fee=fee)
+        vars(self)["test"] = test or ("systems" if self.is_by_system else "primary")
         self._check()
 
     def _check(self) -> None:
@@ -110,6 +117,9 @@ class Design:
         if not 0 <= self.fee <= 2:
             raise UserError("The fee is a share of the pay, such as 0.33 for 33%.")
         problems = {
+            f"its critical items do not all have {self.texts_per_trial} texts": any(
+                len(item.texts) != self.texts_per_trial for item in self.bank.critical
+            ),
             "it needs critical trials": self.critical_trials < 1,
             "it needs 2 or more critical items in some condition": (
                 max(self.conditions, default=0) < 2
@@ -127,8 +137,13 @@ class Design:
                 self.kept < self.fewest_kept
             ),
             f"a difference between {self.test} needs at least 2 of them": len(self.compared) < 2,
-            "a study of systems is planned for the difference between two of them": (
-                self.systems > 0 and self.test != "systems"
+            "a study of systems is planned for the difference between two of them"
+            if self.systems
+            else f"{self.outcome}s are planned for the difference between text a and text b": (
+                self.is_by_system and self.test != "systems"
+            ),
+            "a question with a right answer is planned for its accuracy, not for systems": (
+                self.bank.has_key and self.test == "systems"
             ),
             _LIMITS: (
                 self.participants > self.most_participants
@@ -179,6 +194,33 @@ class Design:
         return self.settings.points
 
     @property
+    def texts_per_trial(self) -> int:
+        return self.settings.texts_per_trial
+
+    @property
+    def outcome(self) -> Outcome:
+        """What is tested: the main criterion's kind of answer, or whether that is right."""
+        return "accuracy" if self.bank.has_key else cast("Outcome", self.kind)
+
+    @property
+    def kind(self) -> str:
+        return self.settings.main_criterion.kind
+
+    @property
+    def is_by_system(self) -> bool:
+        """Whether the result is a value for each system. Texts without one count as a and b."""
+        return not self.bank.has_key and (self.systems > 0 or self.kind != "compare")
+
+    @property
+    def has_ranking(self) -> bool:
+        return self.is_by_system and self.outcome != "score"
+
+    @property
+    def has_ties(self) -> bool:
+        """Whether the tie rate matters."""
+        return self.kind == "rank" or (self.kind == "compare" and self.points % 2 == 1)
+
+    @property
     def baseline(self) -> Baseline:
         return self.settings.baseline
 
@@ -188,8 +230,11 @@ class Design:
 
     @property
     def test_name(self) -> str:
-        is_primary = self.test == "primary"
-        return "the primary test" if is_primary else f"a difference between two {self.test}"
+        if self.test == "primary":
+            return "accuracy against chance" if self.bank.has_key else "the primary test"
+        what = {"score": " in mean score", "accuracy": " in accuracy"}.get(self.outcome, "")
+        has_names = self.systems or self.test != "systems"
+        return f"a difference{what} between two {self.test if has_names else 'texts'}"
 
     @property
     def kept(self) -> int:
@@ -215,13 +260,16 @@ class Design:
             }
             for arm in [arm.conditions for arm in self.settings.arm] or [()]
         ]
-        return len(self.bank.prompts) or min(map(len, shown))
+        if self.bank.prompts:
+            return sum(count >= self.texts_per_trial for count in self.bank.distinct_texts)
+        return min(map(len, shown))
 
     @property
     def compared(self) -> list[str]:
         """The conditions, arms or systems between the first two of which the test is made."""
         names = {"conditions": list(self.bank.conditions), "arms": self.arms}
-        return (names | {"systems": self.bank.systems}).get(self.test, ["critical", "baseline"])
+        names["systems"] = self.bank.systems or ["a", "b"] * self.is_by_system
+        return names.get(self.test, ["critical", "baseline"])
 
     @property
     def comparisons(self) -> int:
@@ -232,7 +280,7 @@ class Design:
     def uses_distractors(self) -> bool:
         """Whether the test compares with distractors."""
         is_baseline = self.test == "primary" and self.baseline == "distractors"
-        return is_baseline and self.distractor_trials > 0
+        return is_baseline and self.distractor_trials > 0 and not self.bank.has_key
 
     @property
     def cost(self) -> float:
@@ -247,8 +295,7 @@ class Design:
 
     def minutes_with(self, critical_trials: int, distractor_trials: int) -> int:
         """Return the whole minutes that these numbers of trials take, at this design's pace."""
-        pages = min(OTHER_PAGES_MINUTES, self.minutes / 2)
-        pace = (self.minutes - pages) / self._reading(self.critical_trials, self.distractor_trials)
+        pages, pace = self._pace
         return ceil(pages + pace * self._reading(critical_trials, distractor_trials) - 1e-9)
 
     def with_items(self, items: int, distractors: int | None = None) -> "Design":
@@ -264,6 +311,28 @@ class Design:
             raise_if_problems(_CANNOT, [f"{items} critical items leave some condition without one"])
         return replace(self, bank=bank)
 
+    def ranking(self, texts: int) -> "Design":
+        """Return the design with ranks of so many outputs in place of its comparisons or ranks.
+
+        It has no distractors or language checks, and makes its other checks from its outputs.
+        """
+        assert self.reading
+        criteria = tuple(
+            c.model_copy(update={"kind": "rank"}) if c.kind == "compare" else c
+            for c in self.settings.criteria
+        )
+        trials = self.settings.trials.model_copy(update={"distractor": 0, "language": 0})
+        each = self.reading.critical + (texts - self.texts_per_trial) * self.reading.per_text
+        others = (trials.total - trials.critical) * each
+        changes = {"texts_per_trial": texts, "criterion": criteria, "trials": trials}
+        pages, pace = self._pace
+        return replace(
+            self,
+            settings=self.settings.model_copy(update=changes),
+            reading=Reading(each, each, others, self.reading.per_text),
+            minutes=pages + pace * (trials.critical * each + others),
+        )
+
     def changed(self, **values: Any) -> "Design":
         """Return the design with other values for any of the arguments that made it."""
         return replace(self, **values)
@@ -278,8 +347,16 @@ class Design:
             "participants",
         ]
         names += ["exclusion_rate", "minutes", "hourly_pay", "fee", "points", "baseline", "sets"]
-        values = {name: getattr(self, name) for name in [*names, "arms", "systems", "test"]}
+        names += ["arms", "systems", "test", "outcome", "texts_per_trial"]
+        values = {name: getattr(self, name) for name in names}
         return values | {"reading": self.reading and list(self.reading)}
+
+    @property
+    def _pace(self) -> tuple[float, float]:
+        """The minutes for the other pages, and the paid minutes for one of brisk reading."""
+        pages = min(OTHER_PAGES_MINUTES, self.minutes / 2)
+        reading = self._reading(self.critical_trials, self.distractor_trials)
+        return pages, (self.minutes - pages) / reading
 
     def _reading(self, critical_trials: int, distractor_trials: int) -> float:
         # Without texts, all pairs take equally long, and there are as many checks as in the paper.
@@ -293,16 +370,23 @@ def read_design(study: Path | str) -> Design:
     toml = Path(study) / SETTINGS
     if not toml.is_file():
         raise UserError(f"{study} holds no study.toml. Name a study that `delvelab init` made.")
-    return design_of(read_settings(toml), read_bank(toml.parent))
+    settings = read_settings(toml)
+    raise_if_problems(
+        str(toml), [p for c in settings.criteria for p in KINDS[c.kind].problems(c, settings)]
+    )
+    return design_of(settings, read_bank(toml.parent, texts=settings.texts_per_trial))
 
 
 def design_of(settings: StudySettings, bank: Bank) -> Design:
     """Return the design of these settings and texts. Conditions keep their order in the bank."""
-    trials = settings.trials
-    minutes = minutes_per_trial(bank.items, bank.outputs)
+    trials, texts = settings.trials, settings.texts_per_trial
+    items = fitting_items(bank.items, bank.outputs, settings)
+    minutes, longer = (minutes_per_trial(items, bank.outputs, n) for n in (texts, texts + 1))
     others = sum(count * minutes[role] for role, count in trials if role not in RATED)
     distractor = minutes["distractor" if trials.distractor else "critical"]
-    reading = Reading(minutes["critical"], distractor, others)
+    reading = Reading(
+        minutes["critical"], distractor, others, longer["critical"] - minutes["critical"]
+    )
     return Design(settings=settings, bank=BankOutline.of(bank.items, bank.outputs), reading=reading)
 
 

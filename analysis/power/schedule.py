@@ -4,12 +4,13 @@ import random
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from math import atanh, tanh
+from math import atanh, log, tanh
 
 import numpy as np
 import pandas as pd
 
 from delvelab.analysis.estimate import Estimate
+from delvelab.analysis.power.answers import Answers, appeal_terms, planted_appeals, rated_as
 from delvelab.analysis.power.design import Design
 from delvelab.analysis.preference.clustered import ClusteredFit, fit_ratings
 from delvelab.analysis.preference.conditions import primary_cells
@@ -23,9 +24,9 @@ from delvelab.analysis.ratings.tidy import as_ratings, tidy_trials
 from delvelab.analysis.ratings.typed import Ratings
 from delvelab.stats.arrays import Codes, Floats
 from delvelab.study.assignment import Assignment, Tally, arm_counter, counters
-from delvelab.study.items import Item, items_table
+from delvelab.study.items import LETTERS, Item, items_table
 from delvelab.study.roles import RATED
-from delvelab.study.simulated import Preference, Terms, item_terms, taste_terms
+from delvelab.study.simulated import Preference, Terms
 
 # Systems other than the two under test lie evenly within this many points of the average.
 _OTHER_SYSTEMS = 15
@@ -61,8 +62,9 @@ class RandomEffect:
 class Schedule:
     """The `ratings` that enter the test, yet to be answered, and the model that `analyze` fits.
 
-    `shown` holds each distinct item and arm, and `which` each rating's index there. `tested` are
-    the levels of the `matrix` that the test compares.
+    `shown` holds each distinct item and arm, and `which` each trial's index there. The random
+    effects are those of the trials' appeals. `tested` are the levels of the `matrix` that the test
+    compares.
     """
 
     design: Design
@@ -71,6 +73,7 @@ class Schedule:
     which: Codes
     item_effect: RandomEffect
     taste: RandomEffect
+    answers: Answers
     matrix: ModelMatrix
     tested: Difference
 
@@ -83,9 +86,9 @@ class Schedule:
         return weights
 
     def leans(self, preference: Preference) -> Floats:
-        """Return each rating's log-odds of text b, with the effect where the test looks for it."""
+        """Return each trial's planted appeals, with the effect where the test looks for it."""
         test, names, effect = self.design.test, self.design.compared, preference.effect
-        if test == "systems":
+        if test == "systems" and self.design.systems:
             # Each of the two is half of their distance from the average, in log-odds.
             half = 50 * tanh(atanh(effect / 50) / 2)
             others = np.linspace(-_OTHER_SYSTEMS, _OTHER_SYSTEMS, len(names))[1:-1].tolist()
@@ -96,18 +99,32 @@ class Schedule:
             planted = {names[0]: Preference(effect / 2), names[1]: Preference(-effect / 2)}
             preference = Preference(0)
         leans = [
-            planted.get(arm if test == "arms" else item.condition, preference).lean(item)
+            planted_appeals(
+                item,
+                self.design,
+                planted.get(arm if test == "arms" else item.condition, preference),
+            )
             for item, arm in self.shown
         ]
         return np.array(leans)[self.which]
 
+    def appeals(self, leans: Floats, preference: Preference, rng: np.random.Generator) -> Floats:
+        """Add the effects of newly drawn items and tastes to what was planted."""
+        by_item = preference.item_sd * self.item_effect.sample(rng).reshape(leans.shape)
+        return leans + by_item + preference.taste_sd * self.taste.sample(rng).reshape(leans.shape)
+
     def test(self, y: Floats) -> tuple[Estimate, ClusteredFit]:
         """Return the design's test of these answers, and the fit that it comes from."""
-        if self.design.test == "systems":
+        design = self.design
+        if design.test == "systems" and design.outcome != "score":
             fit = fit_ratings(self.ratings, self.matrix, y)
             return fit.test(self.contrast), fit
         cells = fit_cells(self.ratings, self.matrix.signed[0][0], self.matrix.levels, y=y)
-        return cells.test(*self.tested), cells.fit
+        estimate = cells.test(*self.tested)
+        if design.outcome == "accuracy" and design.test == "primary":
+            by_chance = log(max(design.texts_per_trial - 1, 1))
+            estimate = Estimate(estimate.estimate - by_chance, estimate.se, estimate.df)
+        return estimate, cells.fit
 
 
 @lru_cache(maxsize=4)
@@ -130,23 +147,35 @@ def schedule_of(design: Design, seed: int) -> Schedule:
             if which[-1] == len(shown):
                 shown.append((trial.item, plan.arm))
 
-    rows, items = np.array(which), [item for item, _ in shown]
-    by_item = RandomEffect.of(map(item_terms, items))
-    by_taste = RandomEffect.of(map(taste_terms, items))
-    own_draws = by_taste.draws[:, rows] + by_taste.size * np.array(people)
+    trials, items = np.array(which), [item for item, _ in shown]
+    terms = [each for item in items for each in appeal_terms(item, design)]
+    by_item, by_taste = (RandomEffect.of(part) for part in zip(*terms, strict=True))
+    appeals, owners = _parts(trials, people, len(terms) // len(items))
+    own_draws = by_taste.draws[:, appeals] + by_taste.size * owners
     used, taste_draws = np.unique(own_draws, return_inverse=True)
-    table = items_table(items).assign(arm=[arm for _, arm in shown]).apply(as_labels).iloc[rows]
-    table = table.reset_index(drop=True).assign(participant=people, choice="tie")
+
+    rated = [(part, arm) for item, arm in shown for part in rated_as(item, design)]
+    rows, raters = _parts(trials, people, len(rated) // len(items))
+    table = items_table(part for part, _ in rated).assign(arm=[arm for _, arm in rated])
+    table = table.apply(as_labels).iloc[rows].reset_index(drop=True)
+    table = table.assign(participant=raters, choice="tie")
     ratings = as_ratings([tidy_trials(table, "The plans")], ["plans"], is_designed=True)
+    keys = np.array([LETTERS.find(item.correct) for item in items])
     return Schedule(
         design,
         ratings,
         shown,
-        rows,
-        RandomEffect(by_item.draws[:, rows], by_item.weights[:, rows], by_item.size),
-        RandomEffect(taste_draws.reshape(2, -1), by_taste.weights[:, rows], len(used)),
+        trials,
+        RandomEffect(by_item.draws[:, appeals], by_item.weights[:, appeals], by_item.size),
+        RandomEffect(taste_draws.reshape(2, -1), by_taste.weights[:, appeals], len(used)),
+        Answers(design, np.array(people), keys[trials]),
         *_model(design, ratings),
     )
+
+
+def _parts(trials: Codes, people: list[int], count: int) -> tuple[Codes, Codes]:
+    """Where each item has `count` parts in a row, return each trial's parts, and whose they are."""
+    return (count * trials[:, None] + np.arange(count)).ravel(), np.repeat(people, count)
 
 
 def _assignment(design: Design) -> Assignment:
@@ -169,7 +198,7 @@ def _model(design: Design, ratings: Ratings) -> tuple[ModelMatrix, Difference]:
         matrix = ModelMatrix(cells.codes, levels=cells.is_rated.size)
         return matrix, (cells.compared(0), cells.compared(1))
     matrix = ModelMatrix(codes)
-    if design.test == "systems":
+    if design.test == "systems" and design.outcome != "score":
         matrix, names = systems_matrix(ratings), ratings.systems[2]
     # So few people that one of the two goes unrated leave nothing to test.
     if not set(pair := design.compared[:2]) <= set(names):

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
+from itertools import chain
 from math import ceil, sqrt
 
 from delvelab.analysis.power.approximation import participants_for
 from delvelab.analysis.power.design import Design
 from delvelab.analysis.power.simulation import Power, Simulate
 from delvelab.errors import UserError
+from delvelab.study.items import LETTERS
 from delvelab.study.settings import MAX_TRIALS
 from delvelab.study.simulated import Preference
 
@@ -26,12 +28,14 @@ class Limits:
     """What the cheapest design may use. None means as much as the planned design.
 
     `items` counts critical items and distractors together, and `minutes` is for each participant.
-    `distractors` is the fewest distractor trials that each participant gets as cover.
+    `distractors` is the fewest distractor trials that each participant gets as cover. `texts` is
+    the most outputs that a trial may show to be ranked, so 2 keeps a study of pairs as it is.
     """
 
     items: int | None = None
     minutes: float | None = None
     distractors: int = 0
+    texts: int = len(LETTERS)
 
 
 def most_suggested(design: Design) -> int:
@@ -82,7 +86,7 @@ def cheapest_design(
     earlier simulations, so that the planned design never undercuts itself by chance.
     """
     priced = []
-    for design in _candidates(planned, limits):
+    for design in chain(_candidates(planned, limits), _rankings(planned, limits)):
         needed = max(participants_for(target, design, preference), _FEWEST_SUGGESTED)
         if needed <= most_suggested(design):
             priced.append((needed * design.minutes, design))
@@ -136,6 +140,20 @@ def _candidates(planned: Design, limits: Limits) -> Iterator[Design]:
                     minutes=paid,
                     participants=min(bank.participants, 1000),
                 )
+
+
+def _rankings(planned: Design, limits: Limits) -> Iterator[Design]:
+    """Yield designs that rank another number of systems' outputs on each trial."""
+    can_rank = planned.outcome in ("compare", "rank") and planned.bank.outputs and planned.reading
+    # Distractors are listed with a fixed number of texts.
+    if not can_rank or limits.distractors:
+        return
+    limits = replace(limits, minutes=limits.minutes or ceil(planned.minutes))
+    for texts in range(3, limits.texts + 1):
+        # Too few systems, or too little time for one trial, rule a number out.
+        with suppress(UserError):
+            if texts != planned.texts_per_trial:
+                yield from _candidates(planned.ranking(texts), limits)
 
 
 def _with_at_most(design: Design, items: int, distractors: int) -> Design:

@@ -19,6 +19,8 @@ from delvelab.workers import process_map
 
 MAX_SIMULATIONS = 100_000
 _BATCH = 100
+# How many simulated studies the expected means are taken from.
+_EXPECTED_FROM = 400
 # The width of a ranking's intervals varies little, so few simulations need to measure it.
 _WIDTHS_PER_BATCH = 5
 
@@ -32,7 +34,7 @@ class Power:
 
     `corrected` is how often it would also survive Bonferroni's correction for all the differences
     of its kind. `width` is the median width, in log-odds, of the 95% interval of the estimate, or
-    with systems of their scores.
+    in a ranking of the systems' scores.
     """
 
     design: Design
@@ -71,6 +73,8 @@ class Power:
             "minutes": design.minutes,
             "corrected_power": self.corrected / self.simulations,
             "width": self.width,
+            "outcome": design.outcome,
+            "texts_per_trial": design.texts_per_trial,
         }
 
 
@@ -92,6 +96,17 @@ def simulate_power(
     check_request(preference, simulations)
     with simulator(seed, workers) as simulate:
         return simulate("Simulating studies", [(design, preference, simulations)])[0]
+
+
+def expected_means(design: Design, preference: Preference) -> tuple[float, float]:
+    """Return the mean rating, from 0 to 1, on each side of the test; NaN for a side without any."""
+    schedule, rng = schedule_of(design, 0), np.random.default_rng(0)
+    leans, total = schedule.leans(preference), np.zeros(len(schedule.ratings))
+    for _ in range(_EXPECTED_FROM):
+        total += schedule.answers.draw(schedule.appeals(leans, preference, rng), preference, rng)
+    sides = (np.isin(schedule.matrix.signed[0][0], [*levels]) for levels in schedule.tested)
+    first, second = (total[s].mean() / _EXPECTED_FROM if s.any() else np.nan for s in sides)
+    return first, second
 
 
 def check_request(preference: Preference, simulations: int) -> None:
@@ -143,12 +158,10 @@ def _batch(job: tuple[Design, Preference, int, tuple[int, int]]) -> Floats:
     leans = schedule.leans(preference)
     results = np.full((count, 2), np.nan)
     for number in range(count):
-        log_odds = leans + preference.item_sd * schedule.item_effect.sample(rng)
-        log_odds += preference.taste_sd * schedule.taste.sample(rng)
-        y = (1 + preference.directions(log_odds, rng.random(len(leans)), design.points)) / 2
-        estimate, fit = schedule.test(y)
-        results[number] = estimate.p, np.nan if design.systems else estimate.high - estimate.low
-        if design.systems and number < _WIDTHS_PER_BATCH:
+        appeals = schedule.appeals(leans, preference, rng)
+        estimate, fit = schedule.test(schedule.answers.draw(appeals, preference, rng))
+        results[number] = estimate.p, np.nan if design.has_ranking else estimate.high - estimate.low
+        if design.has_ranking and number < _WIDTHS_PER_BATCH:
             scores = fit.tests(np.eye(schedule.matrix.levels) - 1 / schedule.matrix.levels)
             results[number, 1] = (scores["high"] - scores["low"]).median()
     return results

@@ -7,9 +7,10 @@ import click
 
 from delvelab.analysis.power.curve import PowerAnalysis
 from delvelab.analysis.power.design import Design
-from delvelab.analysis.power.simulation import Power
+from delvelab.analysis.power.simulation import Power, expected_means
 from delvelab.cli.console import print_notes, print_table
-from delvelab.display.numbers import percent, span
+from delvelab.display.numbers import counted, percent, span
+from delvelab.study.files import INSTRUCTIONS
 from delvelab.study.simulated import Preference
 
 
@@ -21,7 +22,7 @@ def print_power(analysis: PowerAnalysis, notes: list[str]) -> None:
         f"Simulated power of {design.test_name} (two-sided, at 5%)\n"
         f"Assumed: {_effect(design, preference)}, item sd {preference.item_sd:.2f}, "
         f"taste sd {preference.taste_sd:.2f}, "
-        + (f"{preference.tie_rate:.0%} ties, " if design.points % 2 else "")
+        + (f"{preference.tie_rate:.0%} ties, " if design.has_ties else "")
         + f"{design.exclusion_rate:.0%} excluded\n"
         f"Each participant: {design.critical_trials} critical and {design.distractor_trials} "
         f"distractor trials, paid for {design.minutes:g} minutes at {design.hourly_pay:g} an hour\n"
@@ -37,11 +38,11 @@ def print_power(analysis: PowerAnalysis, notes: list[str]) -> None:
     ]
     points = sorted(analysis.points, key=lambda run: (run.design.items, run.design.participants))
     print_table(
-        headers + ["score ±"] * bool(design.systems),
-        [_row(run) + [f"{run.width / 2:.2f}"] * bool(design.systems) for run in points],
+        headers + ["score ±"] * design.has_ranking,
+        [_row(run) + [f"{run.width / 2:.2f}"] * design.has_ranking for run in points],
     )
     click.echo(f"Planned: {_described(planned)}")
-    if design.systems:
+    if design.has_ranking:
         click.echo(f"A typical score's 95% interval is {planned.width:.2f} log-odds wide.")
     if design.comparisons > 1:
         click.echo(
@@ -76,6 +77,8 @@ def next_step(analysis: PowerAnalysis) -> str:
 
 def _effect(design: Design, preference: Preference) -> str:
     effect = preference.effect
+    if design.outcome in ("score", "accuracy"):
+        return f"an effect of {effect:z.3g} points ({_implied(design, preference)})"
     if design.test in ("conditions", "arms"):
         return f"a difference of {effect:.3g} points"
     subject = "one system chosen over the other" if design.systems else "text a chosen"
@@ -83,6 +86,16 @@ def _effect(design: Design, preference: Preference) -> str:
     is_flattened = abs(effect - overall) >= 1
     averaged = f"; {50 + overall:.0f}% averaged over items and people" if is_flattened else ""
     return f"{subject} {50 + effect:.1f}% of the time (an effect of {effect:z.3g} points{averaged})"
+
+
+def _implied(design: Design, preference: Preference) -> str:
+    """Say what the effect comes to in the study's own units."""
+    first, second = expected_means(design, preference)
+    if design.outcome == "score":
+        low, high = design.settings.main_criterion.bounds
+        return f"mean scores {(first - second) * (high - low):z.2f} apart, from {low} to {high}"
+    against = "" if design.test == "primary" else f" against {1 - second:.0%}"
+    return f"{1 - first:.0%}{against} of answers right"
 
 
 def _row(run: Power) -> list[str]:
@@ -133,11 +146,16 @@ def _print_cheapest(theirs: Power, cheapest: Power, planned: Design) -> None:
 
 def _column(run: Power) -> dict[str, object]:
     design = run.design
-    baseline = {"baseline": run.to_dict()["baseline"]} if design.test == "primary" else {}
+    baseline = (
+        {"baseline": run.to_dict()["baseline"]}
+        if design.test == "primary" and not design.bank.has_key
+        else {}
+    )
     return {
         "participants": f"{design.participants:,}",
         design.item_name: design.items,
         "distractors": design.distractors,
+        "each trial": f"{design.kind} {counted(design.texts_per_trial, 'text')}",
         "critical trials": design.critical_trials,
         "distractor trials": design.distractor_trials,
         **baseline,
@@ -154,6 +172,16 @@ def _changes(old: Design, new: Design) -> Iterator[str]:
     if new.distractors > old.distractors:
         yield f"in items.csv, have {new.distractors} distractors (now {old.distractors})"
     yield f"in study.toml, max_participants = {new.participants}"
+    if new.texts_per_trial != old.texts_per_trial:
+        yield f"in study.toml, texts_per_trial = {new.texts_per_trial}"
+        if not old.settings.criterion:
+            yield 'in study.toml, a [[criterion]] with a name, your question and kind = "rank"'
+        elif any(criterion.kind == "compare" for criterion in old.settings.criterion):
+            yield 'in each [[criterion]] that compares, kind = "rank"'
+        yield f"in {INSTRUCTIONS}, ask for ranks of {new.texts_per_trial} texts"
+        yield "in items.csv, delete any practice items and checks of your own"
+        if old.settings.trials.language:
+            yield "under [trials], language = 0"
     if new.test == "primary" and new.baseline != old.baseline:
         yield f'in study.toml, baseline = "{new.baseline}"'
     yield f"under [trials], critical = {new.critical_trials}, distractor = {new.distractor_trials}"

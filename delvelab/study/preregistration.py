@@ -5,25 +5,27 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, field_validator
 
 from delvelab.errors import UserError
 from delvelab.study.items import Item
 from delvelab.study.outputs import Output
 from delvelab.study.roles import RATED
-from delvelab.study.settings import StudySettings
+from delvelab.study.settings import Arm, Criterion, StudySettings
 
 # The settings that can change what is found. Codes, pay and most wording cannot.
 _PLANNED = (
     *("language", "points", "text_format", "baseline", "recruitment", "devices"),
     *("texts_per_trial", "feedback", "ratings_per_item", "population", "focus"),
 )
+# A plan that lacks these settings is from a release in which they could only be so.
+_BEFORE_KINDS = {"texts_per_trial": 2, "feedback": False, "kinds": []}
 
 
 class Preregistration(BaseModel):
     """`settings` is from `planned_settings`, and `hashes` from `item_hashes` and `output_hashes`.
 
-    `participants` is how many are to answer every pair, if that was decided. `words` is the word
+    `participants` is how many are to answer every trial, if that was decided. `words` is the word
     list whose effects are to be estimated. `predicted` is the difference that the hypothesis names,
     if it names one: "conditions" or "arms", and which two. `by` are the planned breakdowns.
     """
@@ -37,6 +39,11 @@ class Preregistration(BaseModel):
     hashes: dict[str, str]
     predicted: tuple[Literal["conditions", "arms"], str, str] | None = None
     by: list[str] = []
+
+    @field_validator("settings")
+    @classmethod
+    def _complete(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        return settings | {n: value for n, value in _BEFORE_KINDS.items() if n not in settings}
 
     @property
     def bank_hash(self) -> str:
@@ -67,8 +74,20 @@ def planned_settings(settings: StudySettings) -> dict[str, Any]:
     for table in ("trials", "exclusions"):
         planned |= {f"{table}.{name}": value for name, value in values[table].items()}
     planned["questions"] = [f"{c.name}: {c.question}".lstrip(": ") for c in settings.criteria]
-    planned["arms"] = [" ".join([arm.name, *arm.conditions]) for arm in settings.arm]
+    planned["kinds"] = [_kind(c) for c in settings.criteria if c.kind != "compare"]
+    planned["arms"] = [_arm(arm) for arm in settings.arm]
     return planned
+
+
+def _kind(criterion: Criterion) -> str:
+    scale = ", ".join(criterion.labels) or " to ".join(map(str, criterion.range or ()))
+    detail = "required" if criterion.required else scale
+    return f"{criterion.name}: {criterion.kind}" + (f" ({detail})" if detail else "")
+
+
+def _arm(arm: Arm) -> str:
+    feedback = {None: [], True: ["(with feedback)"], False: ["(without feedback)"]}[arm.feedback]
+    return " ".join([arm.name, *arm.conditions, *feedback])
 
 
 def item_hashes(items: Iterable[Item]) -> dict[str, str]:

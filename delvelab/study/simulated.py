@@ -131,6 +131,29 @@ class Preference:
         reach = np.minimum(2 * self.tie_rate * of_b * (1 - of_b), np.minimum(of_b, 1 - of_b))
         return np.where(np.abs(margin) < reach, 0, chosen)
 
+    def ranks(self, appeals: ArrayLike, exponential: ArrayLike) -> NDArray[np.int_]:
+        """Turn exponential draws into ranks along the last axis, by Plackett and Luce's model.
+
+        Near neighbours are tied.
+        """
+        felt = np.asarray(appeals) - np.log(np.maximum(exponential, 1e-300))
+        # Of two equally good texts, the tie rate is the share that feel closer than this.
+        near = 2 * math.atanh(self.tie_rate)
+        ranks, first = np.zeros(felt.shape, int), np.full((*felt.shape[:-1], 1), np.inf)
+        for each in np.split(-np.sort(-felt), felt.shape[-1], axis=-1):
+            is_new_rank = first - each >= near
+            first = np.where(is_new_rank, each, first)
+            ranks += is_new_rank & (each >= felt)
+        return ranks
+
+
+def scores_of(
+    appeals: ArrayLike, severity: ArrayLike, noise: ArrayLike, low: int, high: int
+) -> NDArray[np.int_]:
+    """Turn standard normal draws, for the rater and for each text, into scores on a scale."""
+    felt = np.asarray(appeals) + SEVERITY_SD * np.asarray(severity) + SCORE_SD * np.asarray(noise)
+    return np.minimum(low + (_logistic(felt) * (high - low + 1)).astype(int), high)
+
 
 def item_terms(item: Item) -> Terms:
     """Return the draws behind an item's random effect.
@@ -186,22 +209,15 @@ class Rater:
         return strength * int(preference.directions(log_odds, uniform, points))
 
     def rank(self, item: Item, criterion: str = "") -> list[int]:
-        """Return a rank for each text, by Plackett and Luce's model. Near neighbours are tied."""
-        noise = (-math.log(self.rng.expovariate(1) or 1e-300) for _ in item.texts)
-        felt = [appeal + next(noise) for appeal in self._appeals(item, criterion)]
-        # Of two equally good texts, the tie rate is the share that feel closer than this.
-        near = 2 * math.atanh(self.population.preference.tie_rate)
-        firsts: list[float] = []
-        for each in sorted(felt, reverse=True):
-            if not firsts or firsts[-1] - each >= near:
-                firsts.append(each)
-        return [sum(first >= each for first in firsts) for each in felt]
+        """Return a rank for each text."""
+        draws = [self.rng.expovariate(1) for _ in item.texts]
+        return [*map(int, self.population.preference.ranks(self._appeals(item, criterion), draws))]
 
     def score(self, item: Item, low: int, high: int, criterion: str = "") -> list[int]:
         """Return a score for each text, from `low` to `high`."""
-        severity = SEVERITY_SD * self.population.effect(f"{self.name} {criterion}", [("\t", 1.0)])
-        felt = [a + severity + self.rng.gauss(0, SCORE_SD) for a in self._appeals(item, criterion)]
-        return [min(low + int(share * (high - low + 1)), high) for share in _logistic(felt)]
+        severity = self.population.effect(f"{self.name} {criterion}", [("\t", 1.0)])
+        noise = [self.rng.gauss() for _ in item.texts]
+        return [*map(int, scores_of(self._appeals(item, criterion), severity, noise, low, high))]
 
     def _appeals(self, item: Item, criterion: str) -> list[float]:
         """Each text's log-odds for this rater. Their differences are those of `compare`."""

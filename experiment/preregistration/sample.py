@@ -41,7 +41,8 @@ def planned_sample(study: Study, result: Path | None) -> Sample | None:
             found = orjson.loads(read_text(result))
             preference, seed = Preference(**found["preference"]), found["seed"]
             simulations, assumed = found["planned"]["simulations"], found["design"]
-            test = assumed.get("test", design.test)
+            is_alike = assumed.get("outcome", "compare") == design.outcome
+            test = assumed.get("test", design.test) if is_alike else design.test
             design = replace(design, exclusion_rate=assumed["exclusion_rate"], test=test)
             size = size or _recommended(found, design)
         except (AttributeError, LookupError, TypeError, ValueError) as error:
@@ -57,6 +58,12 @@ def _recommended(found: dict[str, Any], design: Design) -> int:
     for name in ("cheapest", "smallest"):
         row = found.get(name) or {}
         shape = row.get("items"), row.get("critical_trials", design.critical_trials)
-        if shape == (design.items, design.critical_trials):
+        asked = row.get("outcome", "compare"), row.get("texts_per_trial", 2)
+        if (*shape, *asked) == (
+            design.items,
+            design.critical_trials,
+            design.outcome,
+            design.texts_per_trial,
+        ):
             return int(row["participants"])
     return int(found["planned"]["participants"])

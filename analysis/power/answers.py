@@ -1,0 +1,104 @@
+"""All of a simulated study's answers at once, and the ratings that the analysis makes of them."""
+
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from delvelab.analysis.power.design import Design
+from delvelab.stats.arrays import Codes, Flags, Floats
+from delvelab.study.items import LETTERS, Item
+from delvelab.study.simulated import (
+    Preference,
+    Terms,
+    item_terms,
+    scores_of,
+    taste_terms,
+    text_terms,
+)
+
+
+def appeal_terms(item: Item, design: Design) -> list[tuple[Terms, Terms]]:
+    """Return the draws of item and taste behind each appeal. A comparison has one, for text b."""
+    return [(item_terms(item), taste_terms(item))] if design.kind == "compare" else text_terms(item)
+
+
+def planted_appeals(item: Item, design: Design, preference: Preference) -> list[float]:
+    return [preference.lean(item)] if design.kind == "compare" else preference.strengths(item)
+
+
+def rated_as(item: Item, design: Design) -> list[Item]:
+    """Return an item for each rating that a trial gives. A score's condition is its system."""
+    if design.outcome == "compare":
+        return [item]
+    systems = item.systems or LETTERS[: len(item.texts)]
+    bare = replace(item, systems=(), correct="", item_set=item.item_set or item.item)
+    parts = {
+        "accuracy": [bare],
+        "score": [replace(bare, condition=system) for system in systems],
+        "rank": [replace(bare, systems=pair) for pair in combinations(systems, 2)],
+    }[design.outcome]
+    names = (f"{item.item}\t{number}" for number in range(len(parts)))
+    return [replace(p, item=n, texts=(f"{n}a", f"{n}b")) for p, n in zip(parts, names, strict=True)]
+
+
+@dataclass(frozen=True)
+class Answers:
+    """The trials of a design: who does each, and the index of its right text, or -1 for none.
+
+    Appeals are log-odds, in a row for each trial. Ratings are flat, in the order of `rated_as`, and
+    run from 0 to 1: the share of text b, the rescaled score, or 1 for a wrong answer.
+    """
+
+    design: Design
+    people: Codes
+    keys: Codes
+
+    @property
+    def loads(self) -> Floats:
+        """How each rating rises with each appeal, up to a factor: by trial, rating and appeal."""
+        design, size = self.design, self.design.texts_per_trial
+        each = np.eye(size)
+        if design.outcome == "accuracy":
+            is_right = self._is_right_text
+            loads = np.where(is_right, -1, 1 / max(size - 1, 1))[:, None]
+        elif design.outcome == "score":
+            loads = each[None]
+        else:
+            first, second = np.triu_indices(size, 1)
+            loads = (each[second] - each[first])[None]
+        loads = loads[..., 1:] if design.kind == "compare" else loads
+        return np.broadcast_to(loads, (len(self.people), *loads.shape[1:]))
+
+    def draw(self, appeals: Floats, preference: Preference, rng: np.random.Generator) -> Floats:
+        """Return the ratings of careful participants."""
+        shares = self._shares(appeals, preference, rng)
+        if self.design.outcome == "accuracy":
+            return 1.0 - self._is_right(shares)
+        if self.design.outcome == "score":
+            return shares.ravel()
+        first, second = np.triu_indices(shares.shape[1], 1)
+        return np.asarray((1 + np.sign(shares[:, second] - shares[:, first])) / 2).ravel()
+
+    def _shares(self, appeals: Floats, preference: Preference, rng: np.random.Generator) -> Floats:
+        """How well each text does. Scores run from 0 to 1, and otherwise only the order counts."""
+        if self.design.kind == "compare":
+            chosen = preference.directions(appeals, rng.random(appeals.shape), self.design.points)
+            return np.hstack([-chosen, chosen]).astype(float)
+        if self.design.kind == "rank":
+            return -preference.ranks(appeals, rng.exponential(size=appeals.shape)).astype(float)
+        low, high = self.design.settings.main_criterion.bounds
+        severity = rng.standard_normal(self.design.kept)[self.people, None]
+        scores = scores_of(appeals, severity, rng.standard_normal(appeals.shape), low, high)
+        return (scores - low) / (high - low)
+
+    @property
+    def _is_right_text(self) -> Flags:
+        return np.asarray(self.keys[:, None] == np.arange(self.design.texts_per_trial))
+
+    def _is_right(self, shares: Floats) -> Flags:
+        """Do what `Kind.passes` does, for all trials at once."""
+        if shares.shape[1] == 1:
+            return np.where(self.keys < 0, shares[:, 0] < 0.5, shares[:, 0] > 0.5)
+        is_key = self._is_right_text
+        return np.asarray(shares[is_key] > np.where(is_key, -np.inf, shares).max(axis=1))
