@@ -11,7 +11,7 @@ from scipy.special import expit, nctdtr, nctdtrinc, ndtri, stdtrit
 from delvelab.analysis.estimate import ALPHA
 from delvelab.analysis.power.design import Design
 from delvelab.analysis.power.schedule import Schedule, schedule_of
-from delvelab.analysis.power.simulation import Power
+from delvelab.analysis.power.simulation import Power, expected_means
 from delvelab.stats.arrays import Floats
 from delvelab.study.simulated import Preference
 
@@ -105,6 +105,13 @@ def _linearised(design: Design, preference: Preference) -> _Formula:
         by_items, by_people = limit, by_people + by_items - limit
     sets = len(np.unique(schedule.ratings.sets[np.abs(weights) > 1e-12]))
     effect = abs(float(by_appeal @ leans))
+    if design.chance and design.can_tie:
+        # Part of the effect only makes up for the ties, which count as wrong.
+        wrong, at_first = (
+            expected_means(design, p)[0] for p in (preference, replace(preference, effect=0))
+        )
+        gain = at_first - wrong
+        effect *= max(1 - design.chance - wrong, 0) / gain if gain > 0 else 0
     return _Formula(effect, by_items, by_people * design.kept, max(sets - 1, 1))
 
 

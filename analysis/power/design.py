@@ -221,6 +221,19 @@ class Design:
         return self.kind == "rank" or (self.kind == "compare" and self.points % 2 == 1)
 
     @property
+    def chance(self) -> float | None:
+        """The share of right answers that a guess gives, where accuracy is tested against it."""
+        is_tested = self.outcome == "accuracy" and self.test == "primary"
+        return 1 / max(self.texts_per_trial, 2) if is_tested else None
+
+    @property
+    def can_tie(self) -> bool:
+        """Whether an answer may name no text, as equal scores or the middle of a scale do."""
+        if self.kind != "score":
+            return self.has_ties
+        return self.texts_per_trial > 1 or sum(self.settings.main_criterion.bounds) % 2 == 0
+
+    @property
     def baseline(self) -> Baseline:
         return self.settings.baseline
 
@@ -231,7 +244,8 @@ class Design:
     @property
     def test_name(self) -> str:
         if self.test == "primary":
-            return "accuracy against chance" if self.bank.has_key else "the primary test"
+            side = "above" if self.can_tie else "against"
+            return f"accuracy {side} chance" if self.chance else "the primary test"
         what = {"score": " in mean score", "accuracy": " in accuracy"}.get(self.outcome, "")
         has_names = self.systems or self.test != "systems"
         return f"a difference{what} between two {self.test if has_names else 'texts'}"

@@ -4,10 +4,11 @@ import random
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from math import atanh, log, tanh
+from math import atanh, tanh
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit
 
 from delvelab.analysis.estimate import Estimate
 from delvelab.analysis.power.answers import Answers, appeal_terms, planted_appeals, rated_as
@@ -121,9 +122,10 @@ class Schedule:
             return fit.test(self.contrast), fit
         cells = fit_cells(self.ratings, self.matrix.signed[0][0], self.matrix.levels, y=y)
         estimate = cells.test(*self.tested)
-        if design.outcome == "accuracy" and design.test == "primary":
-            by_chance = log(max(design.texts_per_trial - 1, 1))
-            estimate = Estimate(estimate.estimate - by_chance, estimate.se, estimate.df)
+        if design.chance:
+            # Ties are wrong, so falling below chance shows nothing where people can tie.
+            gap = estimate.estimate + logit(design.chance)
+            estimate = replace(estimate, estimate=min(gap, 0) if design.can_tie else gap)
         return estimate, cells.fit
 
 

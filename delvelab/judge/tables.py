@@ -57,6 +57,7 @@ def answer_tables(
 
 def _table(rows: list[Row]) -> pd.DataFrame:
     # A model sees each text in every place, or alone.
-    table = pd.DataFrame(rows).drop(columns=["left", "place"], errors="ignore")
+    table = pd.DataFrame(rows).drop(columns="left", errors="ignore")
+    table = table.assign(place=None) if "place" in table else table
     types = {"rank": "Int64", "score": "Int64", "passed": "boolean"}
     return table.astype({name: dtype for name, dtype in types.items() if name in table})

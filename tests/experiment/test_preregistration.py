@@ -6,9 +6,13 @@ import re
 import pytest
 
 from delvelab.analysis import analyze
+from delvelab.experiment.preregistration.documents import DOCUMENTS, preregister_study
 from delvelab.experiment.storage.history import add_entry
 from delvelab.experiment.storage.schema import looks
+from delvelab.study.preregistration import Preregistration, planned_settings
+from delvelab.study.settings import StudySettings
 from delvelab.tables import read_table, write_csv
+from tests.experiment.kinds import LABELS, RANK, SLIDER, WHY, study_of
 from tests.experiment.sites import configure
 
 
@@ -129,3 +133,72 @@ def test_the_predicted_difference_leads_the_finding(cli, study, tmp_path, test):
     results = analyze(tmp_path / "export")
     start = f"In the preregistered test, the {test} {first} and {second} differed"
     assert results.headlines[0].startswith(start) and results.predicted.estimate < -1
+
+
+def documents(folder, **settings):
+    preregister_study(study_of(folder, max_participants=10, **settings), folder / "plan")
+    return [(folder / "plan" / name).read_text("utf-8") for name in DOCUMENTS]
+
+
+def test_the_documents_describe_ranks_scores_and_comments(tmp_path):
+    asked = [
+        {"name": "job", "label": "Your job?", "kind": "text", "before": True, "required": True}
+    ]
+    criteria = [LABELS, SLIDER, RANK, WHY]
+    plan, statement = documents(
+        tmp_path / "study", texts_per_trial=3, criterion=criteria, questionnaire=asked
+    )
+    for fact in (
+        "differ in their texts' mean scores",
+        "shows 3 texts in random order",
+        "“Unclear”, “Fair”, “Clear”, coded 1 to 3",
+        "from 0 to 100, on a slider",
+        "a place from 1, the best, to 3",
+        "free text, and optional",
+        "the power of a difference in mean score between two systems",
+    ):
+        assert fact in plan
+    assert "text a" not in plan
+    assert "Before the trials they answer 1 question (1 required)" in statement
+    assert "“Why?” (free text, which could identify them)" in statement
+
+
+def test_a_question_with_a_right_answer_is_planned_as_accuracy(tmp_path):
+    plan, _ = documents(
+        tmp_path / "study",
+        columns=lambda row: {"correct": str(row["system"] == "b").lower()},
+        points=2,
+        arm=[{"name": "told", "feedback": True}, {"name": "untold"}],
+    )
+    assert "the share of right answers differs from chance, which is 50%" in plan
+    assert re.findall(r"(\w+) feedback after", plan) == ["with", "without"]
+    assert "prefer" not in plan and "Bradley" not in plan
+
+
+@pytest.mark.parametrize(
+    ("planned", "used", "changed"),
+    [
+        ({"criterion": [RANK]}, {"criterion": [RANK | {"kind": "compare"}]}, "kinds"),
+        ({"criterion": [SLIDER]}, {"criterion": [SLIDER | {"range": [0, 10]}]}, "kinds"),
+        ({"criterion": [LABELS]}, {"criterion": [LABELS | {"labels": ["No", "Yes"]}]}, "kinds"),
+        ({"texts_per_trial": 3}, {"texts_per_trial": 4}, "texts_per_trial"),
+        ({"arm": [{"name": "x"}]}, {"arm": [{"name": "x", "feedback": True}]}, "arms"),
+    ],
+)
+def test_another_kind_scale_or_number_of_texts_is_a_departure(planned, used, changed):
+    plan = plan_with(planned_settings(StudySettings(**planned)))
+    assert not plan.changed_settings(StudySettings(**planned))
+    assert list(plan.changed_settings(StudySettings(**used))) == [changed]
+
+
+def test_a_plan_from_before_there_were_kinds_is_one_of_comparisons():
+    pairs = StudySettings(criterion=[RANK | {"kind": "compare"}], arm=[{"name": "x"}])
+    plan = plan_with({"points": 2, "questions": ["overall: Which place?"], "arms": ["x"]})
+    assert not plan.changed_settings(pairs)
+    ranks = StudySettings(criterion=[RANK], arm=[{"name": "x"}], texts_per_trial=3)
+    assert set(plan.changed_settings(ranks)) == {"kinds", "texts_per_trial"}
+
+
+def plan_with(settings):
+    rest = {"participants": None, "controls": [], "words": [], "hashes": {}}
+    return Preregistration(written="2026-01-01T00:00Z", version="0.2.0", settings=settings, **rest)

@@ -146,9 +146,9 @@ def test_the_cheapest_designs_minutes_follow_the_texts(cli, study):
     rows = [f"i{n},critical,{'x' * 750},{'y' * 741}\n" for n in range(20)]
     (study / "items.csv").write_text("item,role,text_a,text_b\n" + "".join(rows))
     found = json.loads(cli("power", study, "--cheapest", "--effect", 20, "--json", *QUICK).stdout)
-    # Each pair takes a minute at 40 ms a character, and the other pages take two.
-    assert found["planned"]["minutes"] in (8, 9)
-    assert found["cheapest"]["minutes"] - found["cheapest"]["critical_trials"] in (2, 3)
+    # Each pair takes a minute at 40 ms a character, as do three checks; the other pages take two.
+    assert found["planned"]["minutes"] in (11, 12)
+    assert found["cheapest"]["minutes"] - found["cheapest"]["critical_trials"] in (5, 6)
 
 
 def test_a_pilot_of_systems_gives_its_spreads_and_ties(cli, tmp_path):

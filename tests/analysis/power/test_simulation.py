@@ -38,7 +38,7 @@ def test_plans_are_the_live_studys():
 @pytest.mark.parametrize("design", KINDS.values(), ids=KINDS)
 def test_the_contrast_measures_the_planted_effect(design):
     schedule = schedule_of(replace(design, participants=30), 1)
-    leans = schedule.leans(Preference(10))
+    leans = schedule.leans(Preference(10)).ravel()
     information = schedule.matrix.information(np.ones(len(leans)))[0]
     coefficients = np.linalg.pinv(information) @ schedule.matrix.sums(leans)[0]
     assert abs(schedule.contrast @ coefficients) == pytest.approx(np.log(60 / 40), abs=0.005)
