@@ -34,7 +34,7 @@ def rated_as(item: Item, design: Design) -> list[Item]:
     systems = item.systems or LETTERS[: len(item.texts)]
     bare = replace(item, systems=(), correct="", item_set=item.item_set or item.item)
     parts = {
-        "accuracy": [bare],
+        "accuracy": [bare if design.test == "conditions" else replace(bare, condition="critical")],
         "score": [replace(bare, condition=system) for system in systems],
         "rank": [replace(bare, systems=pair) for pair in combinations(systems, 2)],
     }[design.outcome]
@@ -47,7 +47,8 @@ class Answers:
     """The trials of a design: who does each, and the index of its right text, or -1 for none.
 
     Appeals are log-odds, in a row for each trial. Ratings are flat, in the order of `rated_as`, and
-    run from 0 to 1: the share of text b, the rescaled score, or 1 for a wrong answer.
+    run from 0 to 1: the share of text b, the rescaled score, or 1 for a right answer. A test
+    against chance leaves out the trials without a decision, whose ratings are then NaN.
     """
 
     design: Design
@@ -60,8 +61,7 @@ class Answers:
         design, size = self.design, self.design.texts_per_trial
         each = np.eye(size)
         if design.outcome == "accuracy":
-            is_right = self._is_right_text
-            loads = np.where(is_right, -1, 1 / max(size - 1, 1))[:, None]
+            loads = np.where(self._is_right_text, 1, -1 / max(size - 1, 1))[:, None]
         elif design.outcome == "score":
             loads = each[None]
         else:
@@ -74,11 +74,11 @@ class Answers:
         """Return the ratings of careful participants."""
         shares = self._shares(appeals, preference, rng)
         if self.design.outcome == "accuracy":
-            return 1.0 - self._is_right(shares)
+            return self._marked(shares)
         if self.design.outcome == "score":
             return shares.ravel()
         first, second = np.triu_indices(shares.shape[1], 1)
-        return np.asarray((1 + np.sign(shares[:, second] - shares[:, first])) / 2).ravel()
+        return np.asarray((1 + np.sign(shares[:, second] - shares[:, first])) / 2, float).ravel()
 
     def _shares(self, appeals: Floats, preference: Preference, rng: np.random.Generator) -> Floats:
         """How well each text does. Scores run from 0 to 1, and otherwise only the order counts."""
@@ -96,9 +96,12 @@ class Answers:
     def _is_right_text(self) -> Flags:
         return np.asarray(self.keys[:, None] == np.arange(self.design.texts_per_trial))
 
-    def _is_right(self, shares: Floats) -> Flags:
+    def _marked(self, shares: Floats) -> Floats:
         """Do what `Kind.passes` does, for all trials at once."""
-        if shares.shape[1] == 1:
-            return np.where(self.keys < 0, shares[:, 0] < 0.5, shares[:, 0] > 0.5)
         is_key = self._is_right_text
-        return np.asarray(shares[is_key] > np.where(is_key, -np.inf, shares).max(axis=1))
+        if shares.shape[1] == 1:
+            # A lone text competes with the middle of the scale.
+            shares, is_key = np.insert(shares, 1, 0.5, axis=1), np.hstack([is_key, ~is_key])
+        is_top = shares == shares.max(axis=1, keepdims=True)
+        undecided = np.nan if self.design.chance else 0.0
+        return np.where(is_top.sum(axis=1) == 1, is_top[is_key], undecided)

@@ -11,7 +11,7 @@ from scipy.special import expit, nctdtr, nctdtrinc, ndtri, stdtrit
 from delvelab.analysis.estimate import ALPHA
 from delvelab.analysis.power.design import Design
 from delvelab.analysis.power.schedule import Schedule, schedule_of
-from delvelab.analysis.power.simulation import Power, expected_means
+from delvelab.analysis.power.simulation import Power
 from delvelab.stats.arrays import Floats
 from delvelab.study.simulated import Preference
 
@@ -105,13 +105,6 @@ def _linearised(design: Design, preference: Preference) -> _Formula:
         by_items, by_people = limit, by_people + by_items - limit
     sets = len(np.unique(schedule.ratings.sets[np.abs(weights) > 1e-12]))
     effect = abs(float(by_appeal @ leans))
-    if design.chance and design.can_tie:
-        # Part of the effect only makes up for the ties, which count as wrong.
-        wrong, at_first = (
-            expected_means(design, p)[0] for p in (preference, replace(preference, effect=0))
-        )
-        gain = at_first - wrong
-        effect *= max(1 - design.chance - wrong, 0) / gain if gain > 0 else 0
     return _Formula(effect, by_items, by_people * design.kept, max(sets - 1, 1))
 
 
@@ -131,6 +124,8 @@ def _measured_variance(
         rng = np.random.default_rng(seeds)
         tastes = preference.taste_sd * schedule.taste.sample(rng).reshape(leans.shape)
         ratings = schedule.answers.draw(appeals + tastes, preference, rng)
+        # A trial that is left out moves the estimate no more than one at chance does.
+        ratings = np.nan_to_num(ratings, nan=schedule.design.chance or 0)
         return np.asarray(np.bincount(owners, weights * ratings), float)
 
     variance = shift = 0.0
@@ -140,7 +135,7 @@ def _measured_variance(
         one, other = (totals(leans + items, repeat, people) for people in (0, 1))
         variance += np.square(one - other).sum() / 2
         shift += (one - totals(items, repeat, 0)).sum()
-    return _REPEATS * variance * (by_appeal @ leans.ravel() / shift) ** 2 if shift else inf
+    return _REPEATS * variance * float(by_appeal @ leans.ravel() / shift) ** 2 if shift else inf
 
 
 def _apparent_effect(formula: _Formula, seen: Sequence[Power]) -> float:

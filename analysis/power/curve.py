@@ -155,11 +155,6 @@ def _grid(
 
 def _notes(analysis: PowerAnalysis) -> Iterator[str]:
     design, target, smallest = analysis.planned.design, analysis.target, analysis.smallest
-    if design.chance and design.can_tie:
-        yield (
-            "An answer that names no text counts as wrong, so only accuracy above chance "
-            f"({design.chance:.0%}) counts as a finding. A forced choice needs fewer participants."
-        )
     if not analysis.preference.effect:
         yield "With an effect of 0, every power shown is a false-positive rate."
     elif not smallest or smallest.design.items != design.items:

@@ -51,10 +51,10 @@ class Design:
 
     `participants` are those recruited and paid, of whom the share `exclusion_rate` is expected to
     be excluded. `test` is the primary test, or the difference between the first two conditions,
-    arms or systems, on the first criterion that is no comment. `fee` is the platform's, as a share of the pay. To sketch a study that has no
-    folder, give the number of critical items in each of the `conditions` (or with a number of
-    `systems`, that of prompts) and of `distractors`. `critical_trials`, `distractor_trials`,
-    `points` and `baseline` replace those settings.
+    arms or systems, on the first criterion that is no comment. `fee` is the platform's, as a share
+    of the pay. To sketch a study that has no folder, give the number of critical items in each of
+    the `conditions` (or with a number of `systems`, that of prompts) and of `distractors`.
+    `critical_trials`, `distractor_trials`, `points` and `baseline` replace those settings.
     """
 
     settings: StudySettings = field(repr=False)
@@ -227,13 +227,6 @@ class Design:
         return 1 / max(self.texts_per_trial, 2) if is_tested else None
 
     @property
-    def can_tie(self) -> bool:
-        """Whether an answer may name no text, as equal scores or the middle of a scale do."""
-        if self.kind != "score":
-            return self.has_ties
-        return self.texts_per_trial > 1 or sum(self.settings.main_criterion.bounds) % 2 == 0
-
-    @property
     def baseline(self) -> Baseline:
         return self.settings.baseline
 
@@ -244,8 +237,7 @@ class Design:
     @property
     def test_name(self) -> str:
         if self.test == "primary":
-            side = "above" if self.can_tie else "against"
-            return f"accuracy {side} chance" if self.chance else "the primary test"
+            return "accuracy against chance" if self.chance else "the primary test"
         what = {"score": " in mean score", "accuracy": " in accuracy"}.get(self.outcome, "")
         has_names = self.systems or self.test != "systems"
         return f"a difference{what} between two {self.test if has_names else 'texts'}"

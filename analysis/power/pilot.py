@@ -20,6 +20,7 @@ from delvelab.study.simulated import MAX_SD, Preference
 from delvelab.tables import read_table, read_text
 
 MAX_PROMPTS = 1_000
+_NEEDS_EXPORT = "a pilot of ranks, scores or right answers must be given as its study's export."
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,9 @@ def read_pilot(path: Path | str) -> Pilot:
         found = [f for name in folders if (f := file.parent / name / "analysed.csv").exists()]
         if not found and content["ratings_kept"]:
             raise UserError(f"{path}: power needs the analysed.csv that `analyze` wrote beside it.")
+        first = next(iter(content.get("criteria", {}).values()), content)
+        if found and (first.get("accuracy") or "choice" not in read_table(found[0])):
+            raise UserError(f"{path}: {_NEEDS_EXPORT}")
         return _pilot(content, _analysed(found[0]) if found else None, path)
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise UserError(
@@ -78,11 +82,22 @@ def _analysed(path: Path) -> Ratings:
 def _pilot(results: dict[str, Any], ratings: Ratings | None, path: Path) -> Pilot:
     if ratings is None or not len(ratings):
         raise UserError(f"{path}: the pilot has no ratings left after its exclusions.")
-    preference, notes = _preference(results, ratings)
+    has_settings = (path / SETTINGS).is_file()
+    if ratings.kind != "compare" and not has_settings:
+        raise UserError(f"{path}: {_NEEDS_EXPORT}")
+    design = read_design(path) if has_settings else _design_seen(ratings)
+    if ratings.kind in ("compare", "rank"):
+        pairs = ratings.matches if ratings.kind == "rank" else ratings
+        preference, notes = _preference(results, pairs)
+    else:
+        preference = usual_preference(design)
+        notes = [
+            "A pilot of scores or right answers gives the time and the exclusion rate alone. The effect and the spreads "
+            "are the defaults, unless you give them."
+        ]
     if results["notice"]:
         notes.append(f"The pilot holds {results['run']} runs, which are not real people's.")
 
-    design = read_design(path) if (path / SETTINGS).is_file() else _design_seen(ratings)
     kept, too_fast = results["ratings_kept"], results["exclusions"]["too_fast"]
     share = 1.0
     if ratings.knows_raters:

@@ -17,12 +17,13 @@ from delvelab.analysis.preference.clustered import ClusteredFit, fit_ratings
 from delvelab.analysis.preference.conditions import primary_cells
 from delvelab.analysis.preference.groups import GroupCells
 from delvelab.analysis.preference.matrix import ModelMatrix
+from delvelab.analysis.preference.means import fit_scores
 from delvelab.analysis.preference.ranking import systems_matrix
 from delvelab.analysis.preference.shares import Difference, fit_cells
 from delvelab.analysis.ratings.cells import as_labels
 from delvelab.analysis.ratings.grouping import Grouping
 from delvelab.analysis.ratings.tidy import as_ratings, tidy_trials
-from delvelab.analysis.ratings.typed import Ratings
+from delvelab.analysis.ratings.typed import Ratings, Scale
 from delvelab.stats.arrays import Codes, Floats
 from delvelab.study.assignment import Assignment, Tally, arm_counter, counters
 from delvelab.study.items import LETTERS, Item, items_table
@@ -116,17 +117,23 @@ class Schedule:
 
     def test(self, y: Floats) -> tuple[Estimate, ClusteredFit]:
         """Return the design's test of these answers, and the fit that it comes from."""
-        design = self.design
-        if design.test == "systems" and design.outcome != "score":
+        design, codes = self.design, self.matrix.signed[0][0]
+        if design.has_ranking:
             fit = fit_ratings(self.ratings, self.matrix, y)
             return fit.test(self.contrast), fit
-        cells = fit_cells(self.ratings, self.matrix.signed[0][0], self.matrix.levels, y=y)
-        estimate = cells.test(*self.tested)
+        if design.outcome == "compare":
+            cells = fit_cells(self.ratings, codes, self.matrix.levels, y=y)
+            return cells.test(*self.tested), cells.fit
+        sets, raters, kept = self.ratings.sets, self.ratings.raters, np.isfinite(y)
+        assert raters is not None
+        # With no decided trial, all are kept at chance, where the test finds nothing.
+        y, kept = np.nan_to_num(y, nan=design.chance or 0), kept if kept.any() else ~kept
+        clusters = (np.unique(each[kept], return_inverse=True)[1] for each in (sets, raters))
+        means = fit_scores(y[kept], Scale(0, 1), codes[kept], self.matrix.levels, *clusters)
         if design.chance:
-            # Ties are wrong, so falling below chance shows nothing where people can tie.
-            gap = estimate.estimate + logit(design.chance)
-            estimate = replace(estimate, estimate=min(gap, 0) if design.can_tie else gap)
-        return estimate, cells.fit
+            test = means.fit.test([1])
+            return replace(test, estimate=test.estimate - logit(design.chance)), means.fit
+        return Estimate(*means.tests(self.contrast[None]).iloc[0, :3]), means.fit
 
 
 @lru_cache(maxsize=4)
@@ -200,7 +207,7 @@ def _model(design: Design, ratings: Ratings) -> tuple[ModelMatrix, Difference]:
         matrix = ModelMatrix(cells.codes, levels=cells.is_rated.size)
         return matrix, (cells.compared(0), cells.compared(1))
     matrix = ModelMatrix(codes)
-    if design.test == "systems" and design.outcome != "score":
+    if design.has_ranking:
         matrix, names = systems_matrix(ratings), ratings.systems[2]
     # So few people that one of the two goes unrated leave nothing to test.
     if not set(pair := design.compared[:2]) <= set(names):

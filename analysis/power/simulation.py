@@ -34,7 +34,7 @@ class Power:
 
     `corrected` is how often it would also survive Bonferroni's correction for all the differences
     of its kind. `width` is the median width, in log-odds, of the 95% interval of the estimate, or
-    in a ranking of the systems' scores.
+    in a ranking of the systems' scores. For a difference of means it is a share of the scale.
     """
 
     design: Design
@@ -103,7 +103,8 @@ def expected_means(design: Design, preference: Preference) -> tuple[float, float
     schedule, rng = schedule_of(design, 0), np.random.default_rng(0)
     leans, total = schedule.leans(preference), np.zeros(len(schedule.ratings))
     for _ in range(_EXPECTED_FROM):
-        total += schedule.answers.draw(schedule.appeals(leans, preference, rng), preference, rng)
+        appeals = schedule.appeals(leans, preference, rng)
+        total += np.nan_to_num(schedule.answers.draw(appeals, preference, rng))
     sides = (np.isin(schedule.matrix.signed[0][0], [*levels]) for levels in schedule.tested)
     first, second = (total[s].mean() / _EXPECTED_FROM if s.any() else np.nan for s in sides)
     return first, second

@@ -94,8 +94,8 @@ def _implied(design: Design, preference: Preference) -> str:
     if design.outcome == "score":
         low, high = design.settings.main_criterion.bounds
         return f"mean scores {(first - second) * (high - low):z.2f} apart, from {low} to {high}"
-    against = "" if design.test == "primary" else f" against {1 - second:.0%}"
-    return f"{1 - first:.0%}{against} of answers right"
+    against = "" if design.test == "primary" else f" against {second:.0%}"
+    return f"{first:.0%}{against} of answers right"
 
 
 def _row(run: Power) -> list[str]:

@@ -152,7 +152,7 @@ def scores_of(
 ) -> NDArray[np.int_]:
     """Turn standard normal draws, for the rater and for each text, into scores on a scale."""
     felt = np.asarray(appeals) + SEVERITY_SD * np.asarray(severity) + SCORE_SD * np.asarray(noise)
-    return np.minimum(low + (_logistic(felt) * (high - low + 1)).astype(int), high)
+    return np.asarray(np.minimum(low + _logistic(felt) * (high - low + 1) // 1, high), int)
 
 
 def item_terms(item: Item) -> Terms:

@@ -56,6 +56,13 @@ def preregister_study(
         parse_preregistration(kept.read_bytes(), kept)
     result = _power_file(loaded.folder, power)
     sample = planned_sample(loaded, result)
+    if (
+        sample
+        and sample.power.design.outcome == "accuracy"
+        and sample.power.design.test == "conditions"
+    ):
+        # The report compares the accuracies of conditions only on request.
+        by = [*by, "condition"]
     plan = Preregistration(
         written=datetime.now(UTC).replace(microsecond=0),
         version=__version__,
@@ -79,7 +86,9 @@ def preregister_study(
         "sample": sample,
         "kinds": [criterion.kind for criterion in settings.criteria],
         "has_key": any(i.correct for i in critical) or any(o.is_correct for o in loaded.outputs),
-        "has_references": any(each.reference for each in (*critical, *loaded.outputs)),
+        "has_references": any(
+            [i.reference for i in critical] + [o.reference for o in loaded.outputs]
+        ),
         "scale": Scale.of(loaded.settings),
         "conditions": Counter(item.condition for item in critical),
         "distractors": sum(item.role == "distractor" for item in _shown(loaded)),

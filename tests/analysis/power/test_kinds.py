@@ -45,9 +45,9 @@ def test_the_accuracy_planned_for_is_that_of_simulated_participants(tmp_path, se
     preference = Preference(25, item_sd=0, taste_sd=0)
     export = simulate_study(study, 16, preference, inattentive=0, rushing=0)
     answers = export.scores if len(export.scores) else export.ratings
-    wrong, _ = expected_means(read_design(study), preference)
+    right, _ = expected_means(read_design(study), preference)
     seen = answers.query("role == 'critical'")["passed"].mean()
-    assert seen == pytest.approx(1 - wrong, abs=0.06)
+    assert seen == pytest.approx(right, abs=0.06)
 
 
 def test_ranks_enter_as_every_comparison_that_they_imply(tmp_path):
