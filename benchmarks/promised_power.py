@@ -10,6 +10,7 @@ import tomlkit
 from benchmarks.harness import Bench
 from delvelab import analysis, experiment
 from delvelab.analysis.power import Preference, read_design, simulate_power
+from delvelab.analysis.preference.means import fit_means
 from delvelab.analysis.preference.ranking import fit_ranking
 from delvelab.stats.intervals import wilson
 from delvelab.workers import cores, process_map
@@ -20,6 +21,12 @@ STUDIES, PEOPLE = 200, 20
 SQUARE = {"items": EXAMPLES / "latin-square/items.csv", "trials": {"critical": 12, "distractor": 0}}
 SYSTEMS = {"texts": EXAMPLES / "four-systems/outputs.csv"}
 ARMS = {"arm": [{"name": "x"}, {"name": "y"}]}
+GAPS = {"chatty": 7.68, "terse": -7.68, "careless": -5, "thorough": 5}
+SPOTTING = {"texts": EXAMPLES / "who-wrote-it/outputs.csv", "trials": {"critical": 7}}
+RANKS = {"criterion": [{"name": "overall", "question": "Which place?", "kind": "rank"}]}
+SCORES = {
+    "criterion": [{"name": "good", "question": "How good?", "kind": "score", "range": [1, 5]}]
+}
 
 # For each kind: the arguments of init, settings, the test, its effect and how `simulate` plants it.
 KINDS = {
@@ -28,13 +35,11 @@ KINDS = {
     "item sets": (SQUARE, {}, "primary", 11, {}),
     "conditions": (SQUARE, {}, "conditions", 24, {"hedged": 12, "boosted": -12}),
     "arms": (SQUARE, ARMS, "arms", 22, {"x": 11, "y": -11}),
-    "systems": (
-        SYSTEMS,
-        {},
-        "systems",
-        15,
-        {"chatty": 7.68, "terse": -7.68, "careless": -5, "thorough": 5},
-    ),
+    "systems": (SYSTEMS, {}, "systems", 15, GAPS),
+    "ranks of three": (SYSTEMS | {"texts_per_trial": 3}, RANKS, "systems", 15, GAPS),
+    "scores of one text": (SYSTEMS | {"texts_per_trial": 1}, SCORES, "systems", 15, GAPS),
+    "accuracy, with ties": (SPOTTING, {"points": 3}, "primary", 11, {}),
+    "accuracy between arms": (SPOTTING, ARMS, "arms", 24, {"x": 12, "y": -12}),
 }
 
 
@@ -59,7 +64,7 @@ def run(bench: Bench) -> None:
         rows.append(
             f"| {kind} | {promised.power:.0%} | {found / STUDIES:.0%} ({low:.0%} to {high:.0%}) |"
         )
-        if test == "systems":
+        if kind == "systems":
             rows.append(
                 f"| width of a score's interval | {promised.width:.2f} | {np.median(widths):.2f} |"
             )
@@ -71,9 +76,14 @@ def _study(job: tuple[Path, Preference, str, int]) -> tuple[float, float]:
     """Return the p that `analyze` reports for one simulated study, and its scores' median width."""
     folder, preference, test, seed = job
     export = experiment.simulate_study(folder, PEOPLE, preference, seed=seed)
-    results = analysis.analyze(export.ratings, settings=export.settings)
+    results = analysis.analyze(
+        export.scores if len(export.scores) else export.ratings, settings=export.settings
+    )
+    if results.ratings.kind == "accuracy":
+        found = results.arms["difference"].p if test == "arms" else results.accuracy["p"]
+        return found, np.nan
     if test == "systems":
-        ranking = fit_ranking(results.ratings)
+        ranking = (fit_means if results.ratings.kind == "score" else fit_ranking)(results.ratings)
         differences, scores = ranking.differences, ranking.table
         is_pair = differences[["higher", "lower"]].isin(["chatty", "terse"]).all(axis=1)
         return differences["p"][is_pair].item(), (scores["high"] - scores["low"]).median()

@@ -92,8 +92,8 @@ def _pilot(results: dict[str, Any], ratings: Ratings | None, path: Path) -> Pilo
     else:
         preference = usual_preference(design)
         notes = [
-            "A pilot of scores or right answers gives the time and the exclusion rate alone. The effect and the spreads "
-            "are the defaults, unless you give them."
+            "A pilot of scores or right answers gives the time and the exclusion rate alone. The "
+            "effect and the spreads are the defaults, unless you give them."
         ]
     if results["notice"]:
         notes.append(f"The pilot holds {results['run']} runs, which are not real people's.")

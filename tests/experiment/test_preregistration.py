@@ -163,6 +163,13 @@ def test_the_documents_describe_ranks_scores_and_comments(tmp_path):
     assert "“Why?” (free text, which could identify them)" in statement
 
 
+def test_the_report_holds_a_study_of_scores_to_its_plan(cli, tmp_path):
+    documents(study := tmp_path / "study", texts_per_trial=3, criterion=[SLIDER, RANK, WHY])
+    assert departures(cli, study, 10) == {}
+    configure(study, criterion=[SLIDER | {"range": [0, 10]}, RANK, WHY])
+    assert list(departures(cli, study, 10)) == ["kinds"]
+
+
 def test_a_question_with_a_right_answer_is_planned_as_accuracy(tmp_path):
     plan, _ = documents(
         tmp_path / "study",

@@ -6,6 +6,7 @@ from itertools import combinations
 
 import pytest
 
+from delvelab.analysis import analyze
 from delvelab.errors import UserError
 from delvelab.experiment import simulate_study, write_export
 from delvelab.judge import CHOOSE_PROMPTS, Pairs, judge_pairs, read_pairs
@@ -54,6 +55,9 @@ def test_ranks_and_scores_are_exported_by_text_and_comments_are_not_asked(server
         *(["true", s, text, "", f"{tens}0"] for s, text, tens in ("ba1", "cb2", "dc3")),
     ]
     assert "why" not in [c.name for c in read_settings(tmp_path / "out/study.toml").criteria]
+    cli("simulate", study, "--participants", 6, "--out", "export")
+    cli("analyze", "export", "--judge", "out", "--out", "both")
+    assert analyze("out").criteria["true"].to_dict()["means"][0]["mean"] == pytest.approx(30)
 
 
 def test_a_model_that_follows_position_ties_every_rank(server, tmp_path):
@@ -84,6 +88,9 @@ def test_a_right_answer_is_marked(server, cli, tmp_path, settings, table, right)
     server.answer = by_alphabet
     assert f"right for {right}" in cli("judge", study, "--model", "openai:m", "--out", "out").output
     assert {"correct", "passed"} <= {*read_table(f"out/{table}.csv")}
+    results = analyze("out")
+    found = next(iter(results.criteria.values()), results).to_dict()["accuracy"]
+    assert f"{found['accuracy'] * found['trials']:.0f} of {found['trials']}" == right
 
 
 def test_an_export_of_single_texts_gives_those_that_people_scored(tmp_path):

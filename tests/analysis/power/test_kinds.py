@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from delvelab.analysis.power import Preference, read_design, simulate_power
+from delvelab.analysis.power import Preference, read_design, read_pilot, simulate_power
 from delvelab.analysis.power.approximation import participants_for
 from delvelab.analysis.power.schedule import schedule_of
 from delvelab.analysis.power.simulation import expected_means
@@ -33,8 +33,8 @@ MARKED = {
 @pytest.mark.parametrize("settings", (SCORED | MARKED).values(), ids=SCORED | MARKED)
 def test_the_formula_finds_the_size_and_no_effect_is_seldom_found(tmp_path, settings):
     design = read_design(study_of(tmp_path / "study", prompts=40, **settings))
-    preference = Preference(22, item_sd=0.4, taste_sd=0.5)
-    design = design.changed(participants=max(participants_for(0.7, design, preference), 15))
+    preference = Preference(10 if design.chance else 18, item_sd=0.4, taste_sd=0.5)
+    design = design.changed(participants=participants_for(0.7, design, preference))
     assert 0.5 < simulate_power(design, preference, 100).power < 0.95
     assert simulate_power(design, Preference(0, 0.4, 0.5), 100).power <= 0.1
 
@@ -98,3 +98,15 @@ def test_the_effect_is_given_in_the_studys_own_units(cli, tmp_path):
 def test_a_test_that_the_analysis_does_not_make_is_refused(tmp_path, settings, test, said):
     with pytest.raises(UserError, match=said):
         read_design(study_of(tmp_path / "study", **settings)).changed(test=test)
+
+
+@pytest.mark.parametrize("settings", [*SCORED.values(), KEY], ids=[*SCORED, "a right answer"])
+def test_a_pilot_of_any_kind_is_read_from_its_export(cli, tmp_path, settings):
+    study = study_of(tmp_path / "study", **settings)
+    cli("simulate", study, "--participants", 10, "--out", tmp_path / "export")
+    pilot, design = read_pilot(tmp_path / "export"), read_design(study)
+    assert (pilot.design.outcome, pilot.design.items) == (design.outcome, design.items)
+    assert pilot.design.exclusion_rate == pytest.approx(0.2)
+    cli("analyze", tmp_path / "export", "--out", tmp_path / "results")
+    with pytest.raises(UserError, match="as its study's export"):
+        read_pilot(tmp_path / "results")
