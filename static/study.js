@@ -135,7 +135,10 @@
   const canAnswer = () => displayed === position && !buttons[0].disabled;
 
   function submit(button) {
-    if (!canAnswer() || !form.reportValidity()) return;
+    if (!canAnswer()) return;
+    // A browser takes spaces for an answer to a required field.
+    all("textarea").forEach((field) => { field.value = field.value.trim(); });
+    if (!form.reportValidity()) return;
     const ms = Math.max(0, Math.round(performance.now() - shownAt));
     const answer = {};
     new FormData(form).forEach((value, name) => { answer[name] = value; });

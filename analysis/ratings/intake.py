@@ -34,7 +34,7 @@ from delvelab.cli.console import quoted
 from delvelab.display.numbers import counted, listed
 from delvelab.errors import raise_if_problems
 from delvelab.study.roles import CHECKS, DISTRACTOR, OUTCOMES
-from delvelab.tables.columns import nested_paths
+from delvelab.tables.columns import MAX_PATHS, nested_paths, with_paths
 from delvelab.words.names import near_duplicate_names
 
 MAX_ANSWER_WORDS = 9
@@ -305,6 +305,8 @@ def _propose(
         columns = dict(zip(SYSTEMS, pair, strict=True))
     if unknown is None and not columns:
         _ask_if_per_text(file)
+    if unknown is None and columns:
+        _refuse_several_systems(file, columns["system_a"])
     if unknown is None:
         ask_if_wide(_as_if(file, columns))
     if unknown is None and len(file.table) == 1 and nested_paths(file.table):
@@ -350,11 +352,30 @@ def _propose(
     ask(file, problem, {"If the answers name sides": by_side, "If they name texts": by_text}, rows)
 
 
+def _refuse_several_systems(file: Mapped, first: str) -> None:
+    """Proposing two of a row's systems, as of WMT's five, would leave most answers unread."""
+    if len(names := [name for name in file.spare if _stem(name) == _stem(first)]) > 2:
+        problem = (
+            f"no column named choice, and {listed(names, most=5)} seem to name more than two "
+            "systems in a row. Reshape the file to a row for each text, with its system, its rank "
+            "or score, and a trial that the texts of one row share."
+        )
+        ask(file, problem, {})
+
+
+def _stem(name: str) -> str:
+    """What the names of numbered columns have in common."""
+    return re.sub(r"\d+", "0", name)
+
+
 def _ask_if_per_text(file: Mapped) -> None:
     """Propose ranks or scores if one column seems to name systems, and others hold numbers."""
-    clues, spare = Clues(file), file.spare
+    spare = file.spare
     if "system_a" in file.table or any(_holds_choices(file.table[name]) for name in spare):
         return
+    table = with_paths(file.table, nested_paths(file.table[spare])[:MAX_PATHS])
+    paths = [name for name in table.columns if name not in file.table]
+    clues = Clues(replace(file, table=table, spare=[*spare, *paths]))
     named = by_name("system", [name for name in spare if clues.count(name) <= MAX_SYSTEMS])
     system = file.theirs.get("system") or named
     amounts = [name for name in clues.amounts() if name != system]
@@ -366,12 +387,16 @@ def _ask_if_per_text(file: Mapped) -> None:
         table, others = file.table.assign(system=cells), [n for n in spare if n != system]
         columns |= _likely_ids(_paired(replace(file, table=table, spare=others, is_per_text=True)))
     readings = {}
-    for name in [name for name in amounts if name not in (*columns.values(), "trial")][
+    amounts = [name for name in amounts if name not in (*columns.values(), "trial")]
+    for name in sorted(amounts, key=lambda n: not re.search("rank|score|rating", n.lower()))[
         :MAX_OFFERED
     ]:
         ours = "rank" if re.search("rank|place", name.lower()) else "score"
         meaning = "ranks, of which 1 is the best" if ours == "rank" else "scores"
-        readings[f"If {name} holds {meaning}"] = column_options({ours: name} | columns)
+        own = {ours: name} | columns
+        trial = by_name("trial", [other for other in spare if other not in own.values()])
+        own |= {"trial": trial} if trial and ours == "rank" else {}
+        readings[f"If {name} holds {meaning}"] = column_options(own)
     if readings:
         ask(file, "no column named choice, but each row may be one text's.", readings)
 
@@ -419,7 +444,7 @@ def ask_if_wide(file: Mapped) -> None:
     questions = [name for name in few if words[name] & choices]
     if len(questions) < MIN_QUESTIONS:
         # Answers may be codes, which only the columns' names set apart from other numbers.
-        stems = [re.sub(r"\d+", "0", name) for name in few]
+        stems = [_stem(name) for name in few]
         usual = max(stems, key=Counter(stems).__getitem__, default="")
         questions = [name for name, stem in zip(few, stems, strict=True) if stem == usual]
     answers = set().union(*(words[name] for name in questions))

@@ -112,6 +112,16 @@ class Data:
         content = self.reading.preregistration
         return parse_preregistration(content, PREREGISTRATION) if content else None
 
+    @cached_property
+    def predicted(self) -> tuple[str, str, str] | None:
+        """The plan's predicted difference, if these ratings are of the kind that it is about."""
+        if self.settings and self.criterion:
+            main = self.trials.of_criterion(self.settings.main_criterion.name)
+            if main.kind != self.ratings.kind:
+                return None
+        is_testable = self.ratings.by_condition or self.ratings.kind in ("score", "accuracy")
+        return self.plan.predicted if self.plan and is_testable else None
+
     @property
     def baseline(self) -> Baseline:
         """What the primary test compares with."""

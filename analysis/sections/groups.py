@@ -69,8 +69,7 @@ def build(data: Data) -> Section:
     if "arm" in parts and parts["arm"].blocks:
         values["arms"] = _as_arms(parts["arm"].found)
     # A preregistered difference between the only two arms is this very test.
-    predicted = data.plan.predicted if data.plan and data.ratings.by_condition else None
-    is_said = bool(predicted and predicted[0] == "arms") and "arms" in values
+    is_said = bool(data.predicted and data.predicted[0] == "arms") and "arms" in values
     is_said = is_said and len(parts["arm"].found["groups"]) == 2 and not _interacts(parts["arm"])
     return Section(
         "Arms" if columns == ["arm"] else "Groups",

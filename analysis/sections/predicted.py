@@ -2,50 +2,96 @@
 
 import math
 
-from delvelab.analysis.preference.groups import compare_shares
-from delvelab.analysis.preference.shares import CellFit, Cells
+from delvelab.analysis.estimate import Estimate
+from delvelab.analysis.preference.groups import compare_means, compare_shares
+from delvelab.analysis.preference.shares import CellFit, Cells, Share
 from delvelab.analysis.ratings.grouping import group_by
-from delvelab.analysis.sections.base import FOR_TEXT_A, TEST_HEADERS, Data, Section, cells_for_a
+from delvelab.analysis.sections.base import (
+    FOR_TEXT_A,
+    TEST_HEADERS,
+    Data,
+    Section,
+    cells_for_a,
+    records,
+)
+from delvelab.analysis.verdicts.base import Verdict
 from delvelab.analysis.verdicts.groups import PredictedVerdict
+from delvelab.analysis.verdicts.means import PredictedMeansVerdict
+from delvelab.display.numbers import p_cell, percent, span
 from delvelab.display.tables import Table
 
 ORDER = 45
+KINDS = ("compare", "score", "accuracy")
 TITLE = "The predicted difference"
+
+Found = tuple[Estimate, Table, Verdict]
 
 
 def applies(data: Data) -> bool:
-    return data.ratings.by_condition and data.plan is not None and data.plan.predicted is not None
+    return data.predicted is not None
 
 
 def build(data: Data) -> Section:
-    assert data.plan and data.plan.predicted
-    kind, first, second = data.plan.predicted
-    fit, cells = _cells(data, kind)
-    if not (fit and first in cells and second in cells) or math.isnan(
-        (test := fit.test(cells[first], cells[second])).p
-    ):
-        verdict = PredictedVerdict(kind, dict.fromkeys([first, second]), None, "", data.naming)
-        return Section(TITLE, [str(verdict)], verdicts=[verdict])
-    held = data.conditions.held if kind == "conditions" else data.held
-    caption = f"The preregistered difference between {kind} {FOR_TEXT_A}"
-    headers = [kind.removesuffix("s").capitalize(), "Against", *TEST_HEADERS]
-    table = Table("predicted", caption, headers, [[first, second, *cells_for_a(test)]], labels=2)
+    assert data.predicted
+    kind, first, second = data.predicted
+    found = (_shares if data.ratings.by_condition else _means)(data, kind, first, second)
+    if found is None or math.isnan(found[0].p):
+        untested = PredictedVerdict(kind, dict.fromkeys([first, second]), None, "", data.naming)
+        return Section(TITLE, [str(untested)], verdicts=[untested])
+    test, table, verdict = found
     return Section(
         TITLE,
         [table],
         terminal=[table],
         json={"predicted": {"between": kind, "first": first, "second": second, **test.to_dict()}},
         values={"predicted": test},
-        verdicts=[
-            PredictedVerdict(
-                kind, {n: fit.share(cells[n]) for n in (first, second)}, test, held, data.naming
-            )
-        ],
+        verdicts=[verdict],
         methods=(
             f"The difference between the {kind} {first} and {second} was preregistered, and tested "
             "on its own."
         ),
     )
+
+
+def _shares(data: Data, kind: str, first: str, second: str) -> Found | None:
+    fit, cells = _cells(data, kind)
+    if not (fit and first in cells and second in cells):
+        return None
+    test = fit.test(cells[first], cells[second])
+    held = data.conditions.held if kind == "conditions" else data.held
+    caption = f"The preregistered difference between {kind} {FOR_TEXT_A}"
+    headers = [kind.removesuffix("s").capitalize(), "Against", *TEST_HEADERS]
+    table = Table("predicted", caption, headers, [[first, second, *cells_for_a(test)]], labels=2)
+    shares: dict[str, Share | None] = {n: fit.share(cells[n]) for n in (first, second)}
+    return test, table, PredictedVerdict(kind, shares, test, held, data.naming)
+
+
+def _means(data: Data, kind: str, first: str, second: str) -> Found | None:
+    """Compare mean scores or, as the mean of right and wrong, accuracies."""
+    column, scale = kind.removesuffix("s"), None
+    if data.ratings.kind == "score":
+        scores, scale = data.ratings.critical, data.ratings.scale
+    else:
+        scores = data.ratings.marked
+    if column not in scores.table or not len(scores):
+        return None
+    grouping = group_by(scores, column)
+    if not {first, second} <= set(grouping.names):
+        return None
+    found = compare_means(grouping, len(grouping.names))
+    row = next(r for r in records(found.comparisons) if {r.group, r.against} == {first, second})
+    test = Estimate(row.estimate if row.group == first else -row.estimate, row.se, row.df)
+    means = found.groups.set_index("group")["mean"][[first, second]]
+    verdict = PredictedMeansVerdict(kind, dict(zip(means.index, means, strict=True)), test, scale)
+    show, measure = (scale.format, "mean score") if scale else (percent, "accuracy")
+    table = Table(
+        "predicted",
+        f"The preregistered difference in {measure} between {kind}",
+        [column.capitalize(), "Against", "Difference", "95% CI", "p"],
+        [[first, second, show(test.estimate), span(test.low, test.high, show), p_cell(test.p)]],
+        labels=2,
+    )
+    return test, table, verdict
 
 
 def _cells(data: Data, kind: str) -> tuple[CellFit | None, dict[str, Cells]]:

@@ -94,12 +94,21 @@ def _items(plan: Preregistration, data: Data) -> Iterator[Departure]:
     if FORM in rated and source.items is not None:
         # A rank or a score has only its own text, and not the item's others.
         cells = source.items[source.items["item"].isin(cells["item"])]
+    # The ratings have a right answer only on the rows of one criterion.
+    keys = (rated if source.items is None else source.items).drop_duplicates("item")
+    keys = keys.set_index("item").reindex(cells["item"], columns=["reference", "correct"])
+    cells = cells.assign(
+        **{n: keys[n].astype("str").fillna("").array if plan.hashes_keys else "" for n in keys}
+    )
     items = [
         Item.from_cells({str(k): v for k, v in row.items()}) for row in cells.to_dict("records")
     ]
     # A plan of a study that draws its items holds the hashes of the outputs, not of the items.
+    # An item of one text is always drawn, though it has its output's name.
     items = [
-        replace(item, kind="drawn") if item.systems and item.item not in plan.hashes else item
+        replace(item, kind="drawn")
+        if item.systems and (item.item not in plan.hashes or len(item.texts) == 1)
+        else item
         for item in items
     ]
     seen = {pair for item in items for pair in item_hashes([item]).items()}
@@ -117,7 +126,12 @@ def _collection(plan: Preregistration, data: Data) -> Iterator[Departure]:
         positions = data.trials.frame.groupby("participant", observed=True)["position"].max()
         finished = int((positions >= data.settings.trials.total).sum())
         if finished != plan.participants:
-            yield "participants who answered every pair", f"{plan.participants:,}", f"{finished:,}"
+            what = "pair" if data.settings.only_compares else "trial"
+            yield (
+                f"participants who answered every {what}",
+                f"{plan.participants:,}",
+                f"{finished:,}",
+            )
     if "started" in data.people and not data.runs:
         started = pd.to_datetime(data.people["started"], utc=True, errors="coerce")
         if early := int((started < plan.written).sum()):

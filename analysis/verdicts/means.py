@@ -10,7 +10,7 @@ from delvelab.analysis.preference.shares import Share
 from delvelab.analysis.ratings.typed import Scale
 from delvelab.analysis.verdicts.base import Verdict
 from delvelab.analysis.verdicts.groups import MAX_NAMED, groups_by
-from delvelab.display.numbers import counted, listed, p_text, percent, span
+from delvelab.display.numbers import counted, decimal, listed, p_text, percent, span
 
 
 @dataclass(frozen=True)
@@ -210,4 +210,31 @@ class JudgeAccuracyVerdict(Verdict):
         return [
             f"{self.judge} gave the right answer in {percent(share.value)} of its "
             f"{counted(self.trials, 'trial')} (95% CI {span(share.low, share.high, percent)})."
+        ]
+
+
+@dataclass(frozen=True)
+class PredictedMeansVerdict(Verdict):
+    """The preregistered `test` between two mean scores or, without a `scale`, two accuracies."""
+
+    kind = "predicted_means"
+    between: str
+    means: dict[str, float]
+    test: Estimate
+    scale: Scale | None
+
+    @property
+    def leads(self) -> bool:
+        return True
+
+    def sentences(self) -> list[str]:
+        test, show = self.test, self.scale.format if self.scale else percent
+        verdict = "differed" if test.p < ALPHA else "did not differ reliably"
+        measure = "the mean score" if self.scale else "accuracy"
+        gap = self.scale.format if self.scale else lambda share: decimal(100 * share, 1)
+        return [
+            f"In the preregistered test, the {self.between} {listed(list(self.means))} {verdict}: "
+            f"{measure} was {listed(list(map(show, self.means.values())))}, a difference of "
+            f"{gap(test.estimate)} points (95% CI {span(test.low, test.high, gap)}, "
+            f"{p_text(test.p)})."
         ]

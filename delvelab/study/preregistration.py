@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError, field_validator
 
 from delvelab.errors import UserError
-from delvelab.study.items import Item
+from delvelab.study.items import LETTERS, Item
 from delvelab.study.outputs import Output
 from delvelab.study.roles import RATED
 from delvelab.study.settings import Arm, Criterion, StudySettings
@@ -28,6 +28,7 @@ class Preregistration(BaseModel):
     `participants` is how many are to answer every trial, if that was decided. `words` is the word
     list whose effects are to be estimated. `predicted` is the difference that the hypothesis names,
     if it names one: "conditions" or "arms", and which two. `by` are the planned breakdowns.
+    `hashes_keys` says that the hashes cover references and right answers, as older ones do not.
     """
 
     written: datetime
@@ -39,6 +40,7 @@ class Preregistration(BaseModel):
     hashes: dict[str, str]
     predicted: tuple[Literal["conditions", "arms"], str, str] | None = None
     by: list[str] = []
+    hashes_keys: bool = False
 
     @field_validator("settings")
     @classmethod
@@ -95,19 +97,33 @@ def item_hashes(items: Iterable[Item]) -> dict[str, str]:
     hashes: dict[str, str] = {}
     for item in items:
         if item.kind == "drawn" and item.systems:
-            sides = zip(item.systems, item.texts, strict=True)
-            hashes |= output_hashes(Output(s, item.item_set, item.prompt, t) for s, t in sides)
+            hashes |= output_hashes(
+                Output(system, item.item_set, item.prompt, text, item.reference, c == item.correct)
+                for system, text, c in zip(item.systems, item.texts, LETTERS, strict=False)
+            )
         elif item.role in RATED:
             # Where there is no item_set, an analysis may have put the item's own name there.
             item_set = "" if item.item_set == item.item else item.item_set
             meaning = item.role, item.condition if item.role == "critical" else "", item_set
-            hashes[item.item] = _hash(*meaning, item.prompt, *item.texts)
+            key = _key(item.reference, item.correct)
+            hashes[item.item] = _hash(*meaning, item.prompt, *item.texts, *key)
     return hashes
 
 
 def output_hashes(outputs: Iterable[Output]) -> dict[str, str]:
     """Return a hash of each output, by its item set and system."""
-    return {f"{o.item_set}: {o.system}": _hash(o.prompt, o.text) for o in outputs}
+    return {
+        f"{o.item_set}: {o.system}": _hash(
+            o.prompt, o.text, *_key(o.reference, "true" if o.is_correct else "")
+        )
+        for o in outputs
+    }
+
+
+def _key(reference: str, correct: str) -> list[str]:
+    """What these add to a hash. Without them it is as in older plans."""
+    parts = {"reference": reference.strip(), "correct": correct}
+    return [f"{name}: {part}" for name, part in parts.items() if part]
 
 
 def _hash(*parts: str) -> str:

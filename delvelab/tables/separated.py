@@ -31,6 +31,8 @@ def read_separated(
     heads = {s: list(islice(_rows(start, s), HEADER_WITHIN)) for s in SEPARATORS}
     headers = {s: find_header(rows, expected) for s, rows in heads.items()}
     separator = max(headers, key=lambda s: (headers[s].named, headers[s].width))
+    if separator == "\t" and not headers[separator].named and _is_spaced(start, expected):
+        return read_separated(re.sub(rb"[ \t]+", b"\t", data), path, expected, as_r)
     # A writer that quotes every name quotes all text, so its bare NA can only be a missing value.
     as_r = as_r or bool(re.match(rf'"[^"\n]*"(?:[{separator}]"[^"\n]*")+\n', start))
     table = _regular(data, separator, headers[separator].row, as_r)
@@ -41,6 +43,14 @@ def read_separated(
         table = table_of_rows(rows, path, expected)
     table.attrs["separator"] = separator
     return table
+
+
+def _is_spaced(start: str, expected: Collection[str]) -> bool:
+    """Whether spaces separate cells as well as tabs, as in Google's files of MQM scores."""
+    rows = [line.split() for line in start.split("\n", HEADER_WITHIN)[:HEADER_WITHIN] if line]
+    header = find_header(rows, expected)
+    is_even = len(set(map(len, rows))) == 1
+    return " " in start and is_even and header.row == 0 and header.named > 0
 
 
 def _regular(data: bytes, separator: str, header_row: int, as_r: bool) -> pd.DataFrame | None:

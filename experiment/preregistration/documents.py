@@ -72,6 +72,7 @@ def preregister_study(
         words=words_for(words),
         by=_breakdowns(loaded, by),
         hashes=item_hashes(_shown(loaded)) | output_hashes(loaded.outputs),
+        hashes_keys=True,
         predicted=_predicted(sample.power.design) if sample else None,
     )
     options = [part for name in plan.controls for part in ("--control", name)]

@@ -147,7 +147,9 @@ def test_scores_with_gaps_are_proposed_and_the_gaps_counted():
     scores.loc[:4, "avg"] = "None"
     with pytest.raises(UserError, match="If avg holds scores, add: --column score=avg"):
         analyze(scores)
-    assert analyze(scores, columns={"score": "avg"}).notes[0].endswith("unanswered: 5.")
+    assert analyze(scores, columns={"score": "avg"}).notes[0] == (
+        "Rows with no rank or score, left out as unanswered: 5."
+    )
 
 
 def test_a_score_or_trial_beside_a_choice_is_the_users_own_column():
@@ -265,3 +267,32 @@ def test_the_texts_of_ranks_are_checked_against_a_preregistration(cli, tmp_path)
     items = table_of(export, "items")
     write_csv(items.assign(text_c=items["text_c"] + "!"), export / "items.csv")
     assert [what for what, *_ in analyze(export).departures] == ["texts"]
+
+
+def proposals(table):
+    with pytest.raises(UserError) as refusal:
+        analyze(table)
+    return [line for line in str(refusal.value).splitlines() if line.startswith("If ")]
+
+
+def test_scores_in_nested_records_are_proposed():
+    scores = study("scores", 1)
+    nested = scores.drop(columns="score").assign(all=[{"fluency": n} for n in scores["score"]])
+    assert "add: --column score=all.fluency --column system=system" in proposals(nested)[0]
+
+
+def test_ranks_are_proposed_first_and_with_their_trial():
+    ranks = study("ranks", 1)
+    ranks = ranks.assign(trial=pd.factorize(ranks["trial"])[0])
+    theirs = ranks.rename(columns={"trial": "hit", "rank": "final_rank"})
+    first = proposals(theirs[["hit", *theirs.columns.drop("hit")]])[0]
+    assert first.startswith("If final_rank holds ranks") and first.endswith("--column trial=hit")
+
+
+def test_a_row_that_ranks_several_systems_is_not_proposed_as_a_pair():
+    rng = np.random.default_rng(1)
+    rows = [[*rng.permutation([*"wxyz"])[:3], *rng.permutation([1, 2, 3])] for _ in range(40)]
+    names = [f"system{n}{part}" for part in ("Id", "rank") for n in (1, 2, 3)]
+    with pytest.raises(UserError, match="system3Id seem to name more than two systems") as refusal:
+        analyze(pd.DataFrame(rows, columns=names))
+    assert "system_a" not in str(refusal.value)

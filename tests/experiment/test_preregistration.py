@@ -15,6 +15,8 @@ from delvelab.tables import read_table, write_csv
 from tests.experiment.kinds import LABELS, RANK, SLIDER, WHY, study_of
 from tests.experiment.sites import configure
 
+CHOICE = {"name": "best", "question": "Which?"}
+
 
 @pytest.fixture
 def planned(cli, study, tmp_path):
@@ -209,3 +211,84 @@ def test_a_plan_from_before_there_were_kinds_is_one_of_comparisons():
 def plan_with(settings):
     rest = {"participants": None, "controls": [], "words": [], "hashes": {}}
     return Preregistration(written="2026-01-01T00:00Z", version="0.2.0", settings=settings, **rest)
+
+
+def with_key(row):
+    return {"correct": str(row["system"] == "b").lower(), "reference": f"See {row['item_set']}."}
+
+
+def edit_plan(study, **changes):
+    path = study / "preregistration.json"
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | changes))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"criterion": [CHOICE, CHOICE | {"name": "other"}]},
+        {"criterion": [CHOICE, SLIDER]},
+        {"criterion": [SLIDER, CHOICE]},
+        {"criterion": [RANK], "texts_per_trial": 3},
+        {"criterion": [LABELS], "texts_per_trial": 1},
+    ],
+)
+def test_an_edited_reference_or_right_answer_is_a_departure(cli, tmp_path, settings):
+    study = study_of(tmp_path / "study", "abc", 4, with_key, **settings)
+    preregister_study(study, tmp_path / "plan")
+    assert departures(cli, study) == {}
+    outputs = read_table(study / "outputs.csv")
+    outputs.loc[outputs.item_set == "1", "reference"] = "Another."
+    moved = outputs.item_set == "2"
+    outputs.loc[moved, "correct"] = (outputs.system[moved] == "a").astype("str")
+    write_csv(outputs, study / "outputs.csv")
+    done = "5 edited or added: 1: a, 1: b, 1: c, 2: a and 2: b"
+    assert departures(cli, study) == {"texts": ("as hashed", done)}
+
+
+def test_the_keys_of_listed_items_are_planned_but_not_by_an_older_plan(cli, study, tmp_path):
+    configure(study, max_participants=12)
+    preregister_study(study, tmp_path / "plan")
+    older = (study / "preregistration.json").read_bytes()
+    items = read_table(study / "items.csv").assign(reference="")
+    critical = items.index[items.role == "critical"]
+    items.loc[critical, ["correct", "reference"]] = "a", "A source."
+    write_csv(items, study / "items.csv")
+    assert departures(cli, study)["texts"][1].startswith(f"{len(critical)} edited")
+
+    # An older plan has the hashes of the texts alone, whatever keys the items had.
+    plan = {name: value for name, value in json.loads(older).items() if name != "hashes_keys"}
+    (study / "preregistration.json").write_text(json.dumps(plan))
+    assert departures(cli, study) == {}
+
+    preregister_study(study, tmp_path / "plan")
+    assert departures(cli, study) == {}
+    items.loc[critical[0], "correct"], items.loc[critical[1], "reference"] = "b", "Another."
+    write_csv(items, study / "items.csv")
+    assert departures(cli, study)["texts"][1].startswith("2 edited")
+
+
+@pytest.mark.parametrize(
+    ("settings", "column", "measure"),
+    [
+        (
+            {"columns": with_key, "criterion": [CHOICE, CHOICE | {"name": "o"}]},
+            "passed",
+            "accuracy",
+        ),
+        ({"criterion": [SLIDER, CHOICE]}, "score", "the mean score"),
+    ],
+)
+def test_a_predicted_difference_in_accuracy_or_scores_leads(
+    cli, tmp_path, settings, column, measure
+):
+    study = study_of(tmp_path / "study", "ab", arm=[{"name": "y"}, {"name": "x"}], **settings)
+    preregister_study(study, tmp_path / "plan")
+    edit_plan(study, predicted=["arms", "y", "x"])
+    cli("simulate", study, "--participants", 30, "--out", tmp_path / "e")
+    results = analyze(tmp_path / "e")
+    main, other = results.headlines
+    assert re.search(rf"^\w+: In the preregistered test, the arms y and x .*?: {measure} was", main)
+    assert "The arms" not in main and "preregistered" not in other
+    kept = results.criteria[settings["criterion"][0]["name"]].kept
+    means = kept[column].astype(float).groupby(kept["arm"]).mean()
+    assert results.predicted.estimate == pytest.approx(means["y"] - means["x"])

@@ -238,3 +238,15 @@ def test_the_label_na_and_row_names_survive_r(tmp_path):
     assert read_table(tmp_path / "t.tsv", as_r=True)[["a", "b"]].to_numpy().tolist() == [
         *(["5", ""], ["6", "x"])
     ]
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        ("system score id\nx\t-5 1\ny\t0 2\n", [["x", "-5", "1"], ["y", "0", "2"]]),
+        ("All my system\nsystem\tscore\nx y\t1\nx z\t2\n", [["x y", "1"], ["x z", "2"]]),
+    ],
+)
+def test_spaces_separate_cells_only_where_tabs_leave_no_header(tmp_path, content, rows):
+    (path := tmp_path / "scores.tsv").write_text(content)
+    assert read_table(path, ["system", "score"]).to_numpy().tolist() == rows

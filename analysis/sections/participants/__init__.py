@@ -97,8 +97,9 @@ def _notes(data: Data) -> Iterator[str]:
     ratings, kept, trials = data.ratings, data.ratings.table, data.trials.table
     steps, sources = {step.rule: step for step in data.screening.steps}, data.reading.sources
     rated = trials["role"].isin(RATED)
+    answer = "rank or score" if FORM in trials else "choice"
     counts = {
-        "Rows with no choice, left out as unanswered": sum(s.unanswered for s in sources),
+        f"Rows with no {answer}, left out as unanswered": sum(s.unanswered for s in sources),
         "Answers that were skipped": sum(source.skipped for source in sources),
     }
     if ratings.knows_raters and FORM not in kept:

@@ -89,3 +89,23 @@ def test_by_touch_and_without_script(browser, served, script):
         expect(page.locator("#delivery-status")).to_be_empty()
         page.wait_for_load_state("networkidle")
     assert last_trial(served) == ([3, 3, 3, 3, 2, 1, 50, 50, 50], {"Typed"})
+
+
+def test_spaces_do_not_answer_a_required_comment(browser, tmp_path):
+    folder = study_of(
+        tmp_path / "study",
+        texts_per_trial=1,
+        criterion=[LABELS, WHY | {"required": True}],
+        trials={"critical": 2, "attention": 0, "calibration": 0},
+        exclusions={"min_trials": 0},
+    )
+    with Server(folder) as server, browser.new_context(viewport=DESKTOP) as context:
+        begin(page := context.new_page(), server.url)
+        at_pair(page, 1)
+        page.check("[type=radio] >> nth=0")
+        page.fill("textarea", " \n ")
+        page.click("button.answer")
+        expect(page.locator("textarea:invalid")).to_be_focused()
+        page.fill("textarea", "A reason")
+        page.click("button.answer")
+        at_pair(page, 2)
