@@ -122,7 +122,7 @@ def analyze(
     views = _views(data)
     _check_options(data)
     _check_kinds(views)
-    return _run_sections(data, views)
+    return _run_sections(data, _with_suited_judges(views))
 
 
 def section_modules() -> list[ModuleType]:
@@ -204,7 +204,7 @@ def _check_options(data: Data) -> None:
 
 
 def _check_kinds(views: dict[str, Data]) -> None:
-    """Refuse an option that suits none of the criteria, and a judge that answered another way."""
+    """Refuse an option that suits none of the criteria."""
     if not (rated := [view for view in views.values() if len(view.ratings)]):
         return
     options, kinds = rated[0].options, {view.ratings.kind for view in rated}
@@ -223,18 +223,28 @@ def _check_kinds(views: dict[str, Data]) -> None:
             "Text a is no one kind of text in these ratings, which --formula cannot express. Use "
             "--control for a covariate, or `delvelab fit` for a model of your own."
         )
-    for view in rated:
+
+
+def _with_suited_judges(views: dict[str, Data]) -> dict[str, Data]:
+    """Keep each judge where it answered in the people's way, and refuse one that never did."""
+    suited = {
+        criterion: {n: j for n, j in view.judges.items() if _is_comparable(view.ratings, j)}
+        for criterion, view in views.items()
+    }
+    for view in (view for view in views.values() if len(view.ratings)):
         for name, judge in view.judges.items():
-            theirs, its = view.ratings.kind, judge.kind
-            if theirs != its and not (
-                {theirs, its} == {"compare", "rank"}
-                and judge.has_systems
-                and view.ratings.has_systems
-            ):
+            if not any(name in judges for judges in suited.values()):
                 raise UserError(
-                    f"The people gave {_ANSWERS[theirs]}, and the judge {name} {_ANSWERS[its]}, "
-                    "which cannot be compared. Have it rate this study: delvelab judge EXPORT."
+                    f"The people gave {_ANSWERS[view.ratings.kind]}, and the judge {name} "
+                    f"{_ANSWERS[judge.kind]}, which cannot be compared. Have it rate this study: "
+                    "delvelab judge EXPORT --method choose."
                 )
+    return {name: replace(view, judges=suited[name]) for name, view in views.items()}
+
+
+def _is_comparable(people: Ratings, judge: Ratings) -> bool:
+    is_ordering = {people.kind, judge.kind} == {"compare", "rank"}
+    return people.kind == judge.kind or (is_ordering and judge.has_systems and people.has_systems)
 
 
 def _judges(readings: list[Reading]) -> dict[str, Ratings]:

@@ -68,22 +68,23 @@ def build(data: Data) -> Section:
     values: dict[str, Any] = {"by": {name: part.found for name, part in parts.items()}}
     if "arm" in parts and parts["arm"].blocks:
         values["arms"] = _as_arms(parts["arm"].found)
-    # A preregistered difference between the only two arms is this very test.
-    is_said = bool(data.predicted and data.predicted[0] == "arms") and "arms" in values
-    is_said = is_said and len(parts["arm"].found["groups"]) == 2 and not _interacts(parts["arm"])
     return Section(
         "Arms" if columns == ["arm"] else "Groups",
         blocks,
         terminal=[block for part in parts.values() for block in part.terminal],
         json=_plain(values),
         values=values,
-        verdicts=[part.verdict for name, part in parts.items() if not (is_said and name == "arm")],
+        verdicts=[
+            part.verdict for name, part in parts.items() if not _is_predicted(data, name, part)
+        ],
         methods=" ".join(part.methods for part in parts.values() if part.methods),
     )
 
 
-def _interacts(part: _Breakdown) -> bool:
-    return len(part.verdict.sentences()) > 1
+def _is_predicted(data: Data, column: str, part: _Breakdown) -> bool:
+    """Whether the preregistered difference, between the only two groups, says all of this."""
+    is_named = data.predicted is not None and data.predicted[0] == f"{column}s"
+    return is_named and len(part.found["groups"]) == 2 and len(part.verdict.sentences()) == 1
 
 
 def _has_result(data: Data) -> bool:
@@ -94,7 +95,10 @@ def _has_result(data: Data) -> bool:
 def _columns(data: Data) -> list[str]:
     table = data.ratings.critical.table
     has_arms = "arm" in table and table["arm"].nunique() > 1 and _has_result(data)
-    return list(dict.fromkeys([*(["arm"] if has_arms else []), *data.options.by]))
+    # Shares have a section on their conditions, and accuracy has only this one.
+    has_conditions = data.ratings.kind == "accuracy" and table["condition"].nunique() > 1
+    designed = ["arm"] * has_arms + ["condition"] * has_conditions
+    return list(dict.fromkeys([*designed, *data.options.by]))
 
 
 def _breakdown(data: Data, column: str, place: int) -> _Breakdown:

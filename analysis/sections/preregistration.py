@@ -96,9 +96,10 @@ def _items(plan: Preregistration, data: Data) -> Iterator[Departure]:
         cells = source.items[source.items["item"].isin(cells["item"])]
     # The ratings have a right answer only on the rows of one criterion.
     keys = (rated if source.items is None else source.items).drop_duplicates("item")
-    keys = keys.set_index("item").reindex(cells["item"], columns=["reference", "correct"])
+    names = ["reference", "correct"]
+    keys = keys.set_index("item").reindex(cells["item"], columns=names)
     cells = cells.assign(
-        **{n: keys[n].astype("str").fillna("").array if plan.hashes_keys else "" for n in keys}
+        **{n: keys[n].astype("str").fillna("").array if plan.hashes_keys else "" for n in names}
     )
     items = [
         Item.from_cells({str(k): v for k, v in row.items()}) for row in cells.to_dict("records")

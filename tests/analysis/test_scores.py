@@ -296,3 +296,14 @@ def test_a_row_that_ranks_several_systems_is_not_proposed_as_a_pair():
     with pytest.raises(UserError, match="system3Id seem to name more than two systems") as refusal:
         analyze(pd.DataFrame(rows, columns=names))
     assert "system_a" not in str(refusal.value)
+
+
+def test_a_judge_that_only_ranks_is_compared_on_the_criteria_that_people_ranked(ranked):
+    rows = table_of(ranked, "scores").query("role == 'critical' and criterion == 'overall'")
+    ranks = rows[["item_set", "trial", "system", "rank"]].assign(participant="model")
+    judge = pd.concat(ranks.assign(criterion=name) for name in ("overall", "clear"))
+    found = analyze(ranked, judges=judge).to_dict()["criteria"]
+    assert [entry["judge"] for entry in found["overall"]["judges"]] == ["model"]
+    assert not found["clear"].get("judges")
+    with pytest.raises(UserError, match="judge EXPORT --method choose"):
+        analyze(ranked, judges=ranks.assign(criterion="clear"))

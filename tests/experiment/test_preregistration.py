@@ -292,3 +292,22 @@ def test_a_predicted_difference_in_accuracy_or_scores_leads(
     kept = results.criteria[settings["criterion"][0]["name"]].kept
     means = kept[column].astype(float).groupby(kept["arm"]).mean()
     assert results.predicted.estimate == pytest.approx(means["y"] - means["x"])
+
+
+def test_accuracy_is_given_by_condition_and_a_predicted_difference_leads(cli, study, tmp_path):
+    items = read_table(study / "items.csv")
+    items.loc[items.role == "critical", "correct"] = "a"
+    write_csv(items, study / "items.csv")
+    first, second = items.condition[items.role == "critical"].unique()
+    preregister_study(study, tmp_path / "plan")
+    cli("simulate", study, "--participants", 20, "--out", tmp_path / "export")
+    results = analyze(tmp_path / "export")
+    right = results.kept.query("role == 'critical'").groupby("condition")["passed"].mean()
+    groups = results.to_dict()["by"]["condition"]["groups"]
+    assert {group["group"]: group["mean"] for group in groups} == pytest.approx(dict(right))
+
+    edit_plan(tmp_path / "export", predicted=["conditions", first, second])
+    results = analyze(tmp_path / "export")
+    assert results.headlines[0].startswith("In the preregistered test, the conditions")
+    assert "groups by condition" not in results.headlines[0]
+    assert results.predicted.estimate == pytest.approx(right[first] - right[second])
