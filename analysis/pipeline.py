@@ -12,11 +12,18 @@ from pydantic import ValidationError
 
 from delvelab.analysis import sections
 from delvelab.analysis.mixed.formula.terms import read_formula
+from delvelab.analysis.ratings.chosen_exclusions import (
+    Ids,
+    chosen_exclusions,
+    read_ids,
+    signal_names,
+)
 from delvelab.analysis.ratings.columns import FORM, FOUND, SYSTEMS, TEXTS
 from delvelab.analysis.ratings.exclusions import NO_RULES, screen
 from delvelab.analysis.ratings.layouts import Layout
 from delvelab.analysis.ratings.pooling import Raters
 from delvelab.analysis.ratings.reading import Paths, Reading, read, several
+from delvelab.analysis.ratings.signals import recorded_signals
 from delvelab.analysis.ratings.sources import Origin, Reader, read_participants
 from delvelab.analysis.ratings.typed import Ratings
 from delvelab.analysis.results import Part, Results
@@ -24,7 +31,7 @@ from delvelab.analysis.sections.base import Data, Options
 from delvelab.cli.console import progress
 from delvelab.errors import UserError
 from delvelab.study.roles import MODEL, RUN_KINDS
-from delvelab.study.settings import Exclusions, StudySettings
+from delvelab.study.settings import Exclusions, RaterPopulation, StudySettings
 from delvelab.tables.columns import Names, find_column, listed_columns
 
 MAX_JUDGES = 20
@@ -46,6 +53,9 @@ def analyze(
     speed_factor: float | None = None,
     min_trials: int | None = None,
     max_fast: int | None = None,
+    exclude_signals: str | Sequence[str] = (),
+    exclude_participants: Ids | None = None,
+    population: RaterPopulation | None = None,
     item_level: float = 0.95,
     text_a: str = "",
     text_b: str = "",
@@ -65,8 +75,10 @@ def analyze(
 
     `settings` and `participants` stand in for the exported study.toml and participants.csv. The
     exclusion rules are those of the settings, else the defaults, or none without `exclusions`;
-    `speed_factor`, `min_trials` and `max_fast` then override them. `formula` replaces the main
-    model. `item_level` is the level of each item's interval. `text_a` and `text_b` say in the
+    `speed_factor`, `min_trials` and `max_fast` then override them. `exclude_signals` and
+    `exclude_participants` (a file, or a list of ids) add to those that were preregistered, and
+    `population` overrides the settings'. `formula` replaces the main model.
+    `item_level` is the level of each item's interval. `text_a` and `text_b` say in the
     report what the two texts are. `columns` maps our column names to the file's, and `values` maps
     a, b, tie, left, right and skip to its words for them. `where` keeps the rows in which each
     column or path has the given value, and `wide` is a pattern for a survey's columns that are each
@@ -84,7 +96,8 @@ def analyze(
     )
     held, groups = tuple(dict.fromkeys(several(controls))), several(by)
     layout = Layout(columns or {}, values or {}, held, [*predictors, *groups], where or {}, wide)
-    reading = read(source, Reader(layout, settings=settings), texts=texts, raters=raters, ids=ids)
+    reader = Reader(layout, settings=settings)
+    reading = read(source, reader, texts=texts, raters=raters, ids=ids, population=population)
     # A judge's clusters are those of the people's ratings that it is matched with.
     judge_reader = Reader(replace(layout, where={}, wide=None), strict=False, asks_ids=False)
     judged = [read(judge, judge_reader, texts=reading.texts) for judge in several(judges)]
@@ -96,12 +109,19 @@ def analyze(
     runs, notice = _runs(trials)
     given = {"speed_factor": speed_factor, "min_trials": min_trials, "max_fast": max_fast}
     rules, rules_from = _rules(trials, runs, settings, exclusions, given)
-    screening = screen(trials, rules)
+    plan = reading.plan if exclusions and runs != (MODEL,) else None
+    signals = recorded_signals(reading, people)
+    names = signal_names([*several(exclude_signals), *(plan.exclude_signals if plan else ())])
+    unwanted = None if exclude_participants is None else tuple(read_ids(exclude_participants))
+    planned = plan.exclude_participants if plan else ()
+    screening = screen(trials, rules, chosen_exclusions(reading, signals, names, unwanted, planned))
     listed = None if words is None else str(words)
     described = _described(trials, settings, text_a.strip(), text_b.strip())
     files = [file for each in (reading, *judged) for file in each.files]
     files += [
-        Path(n) for n in (listed, participants) if isinstance(n, str | Path) and Path(n).is_file()
+        Path(n)
+        for n in (listed, participants, exclude_participants)
+        if isinstance(n, str | Path) and Path(n).is_file()
     ]
     data = Data(
         ratings=trials.take(screening.kept),
@@ -110,11 +130,12 @@ def analyze(
         people=people,
         settings=settings,
         options=Options(
-            formula, item_level, *described, held, listed, tuple(dict.fromkeys(groups))
+            formula, item_level, *described, held, listed, tuple(dict.fromkeys(groups)), unwanted
         ),
         reading=reading,
         rules_from=rules_from,
         judges=_judges(judged),
+        signals=signals,
         files=tuple(dict.fromkeys(files)),
         runs=runs,
         notice=notice,

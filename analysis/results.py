@@ -17,9 +17,11 @@ from delvelab.analysis.verdicts.base import Verdict
 from delvelab.study.settings import Exclusions, StudySettings
 
 # Keys that results.json has even where their sections do not apply.
-ALWAYS_IN_JSON: dict[str, Any] = dict.fromkeys(
-    ["primary", "chi_square", "logistic", "linear", "side_bias", "order_effect"]
-) | {name: [] for name in ("comparisons", "conditions", "sensitivity", "items")}
+ALWAYS_IN_JSON: dict[str, Any] = (
+    dict.fromkeys(["primary", "chi_square", "logistic", "linear", "side_bias", "order_effect"])
+    | {name: [] for name in ("comparisons", "conditions", "sensitivity", "items")}
+    | {"signals": {}}
+)
 
 
 @dataclass(frozen=True)
@@ -202,6 +204,7 @@ class Results:
             "notes": self.notes,
             "methods": self.methods,
             "item_level": self.item_level,
+            "population": self.data.trials.population,
             **deepcopy(ALWAYS_IN_JSON),
         }
         first = next(iter(self.criteria), "")

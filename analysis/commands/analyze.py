@@ -8,6 +8,7 @@ import click
 from delvelab.cli.console import done, print_notes, quoted
 from delvelab.cli.options import EXISTING, EXISTING_FILE, FOLDER, LEVEL, column, name_pairs
 from delvelab.errors import UserError
+from delvelab.study.signals import SIGNALS
 
 if TYPE_CHECKING:
     from delvelab.analysis.results import Results
@@ -48,6 +49,24 @@ def _conditions(
     "--max-fast",
     type=click.IntRange(min=0),
     help="Exclude participants with more too-fast ratings.",
+)
+@click.option(
+    "--exclude-signal",
+    "exclude_signals",
+    metavar="NAME",
+    type=click.Choice(list(SIGNALS)),
+    multiple=True,
+    help=f"Exclude participants who raised this signal: {', '.join(SIGNALS)}. May be repeated.",
+)
+@click.option(
+    "--exclude-participants",
+    type=EXISTING_FILE,
+    help="Exclude these: one id on each line, or a table with a column participant.",
+)
+@click.option(
+    "--population",
+    type=click.Choice(["raters like these", "these raters"]),
+    help="Whom the intervals speak for.  [default: study.toml's, else raters like these]",
 )
 @click.option(
     "--item-level",

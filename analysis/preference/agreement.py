@@ -70,7 +70,7 @@ def measure_score_agreement(scores: Ratings) -> ScoreAgreement | None:
     (alpha,) = _interval_alpha(total)
     (reach,) = _reach(
         _jackknife(total, by_item, sets[first_rows(item)], _interval_alpha),
-        _jackknife(total, by_rating, people, _interval_alpha),
+        _jackknife(total, by_rating, _rater_clusters(scores, people), _interval_alpha),
         _jackknife(total, by_rating, np.arange(len(item)), _interval_alpha),
     )
     # Ordinal alpha is the interval alpha of the scores' mid-ranks.
@@ -133,7 +133,7 @@ def measure_agreement(ratings: Ratings) -> Agreement | None:
     estimates = _statistics(total)
     reach = _reach(
         _jackknife(total, by_item, set_of_item),
-        _jackknife(total, by_rating, people),
+        _jackknife(total, by_rating, _rater_clusters(ratings, people)),
         _jackknife(total, by_rating, np.arange(len(item))),
     )
     low, high = np.maximum(estimates - reach, [-1, 0]), np.minimum(estimates + reach, 1)
@@ -222,6 +222,11 @@ def _statistics(totals: Floats) -> Floats:
     count = margins.sum(axis=-1)
     expected = (count**2 - (margins**2).sum(axis=-1)) / (count - 1)
     return np.stack([1 - disagreeing / expected, agreeing / pairs], axis=-1)
+
+
+def _rater_clusters(ratings: Ratings, people: Codes) -> Codes:
+    """Where raters are not clusters, each rating is its own, which adds no variance."""
+    return np.arange(len(people)) if ratings.rater_clusters is None else people
 
 
 def _jackknife(

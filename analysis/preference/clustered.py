@@ -172,7 +172,7 @@ def fit_ratings(
 ) -> ClusteredFit:
     """Fit ratings, clustered by their item sets and raters. `y` replaces their answers."""
     sets = ratings.sets if ratings.set_count < len(ratings) else None
-    return fit_clustered(matrix, ratings.y if y is None else y, sets, ratings.raters)
+    return fit_clustered(matrix, ratings.y if y is None else y, sets, ratings.rater_clusters)
 
 
 def fit_clustered(

@@ -56,7 +56,7 @@ def compare_scores(people: Ratings, judge: Ratings) -> ScoreComparison:
         np.append(codes, codes + len(names)),
         2 * len(names),
         np.tile(people.sets, 2),
-        None if people.raters is None else np.tile(people.raters, 2),
+        None if people.rater_clusters is None else np.tile(people.rater_clusters, 2),
     )
     weights = np.hstack([-np.eye(len(names)), np.eye(len(names))])
     tests, table = fit.tests(weights), fit.table[["mean", "low", "high"]]

@@ -177,8 +177,8 @@ def _fit_both(
     matrix = ModelMatrix(b, a, slopes, 2 * count)
     # The model is not drawn from a population of raters, so its ratings form no cluster.
     raters = None
-    if people.raters is not None and people.raters.any():
-        raters = np.append(people.raters, people.raters.max() + 1 + np.arange(len(model)))
+    if (clusters := people.rater_clusters) is not None and clusters.any():
+        raters = np.append(clusters, clusters.max() + 1 + np.arange(len(model)))
     y, sets = np.append(people.y, model.y), np.append(people.sets, model.sets)
     return fit_clustered(matrix, y, sets, raters), matrix
 

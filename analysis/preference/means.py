@@ -131,7 +131,7 @@ def fit_means(ratings: Ratings) -> Means:
 def fit_cell_means(scores: Ratings, cells: Codes, count: int) -> MeanFit:
     """Fit the mean score in each of `count` cells, clustered by item set and rater."""
     sets = scores.sets if scores.set_count < len(scores) else None
-    return fit_scores(scores.y, scores.scale, cells, count, sets, scores.raters)
+    return fit_scores(scores.y, scores.scale, cells, count, sets, scores.rater_clusters)
 
 
 def fit_scores(

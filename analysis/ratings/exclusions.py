@@ -1,5 +1,6 @@
 """Which ratings are analysed: the study's exclusion rules, applied in order and counted."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import chain, product, repeat
 
@@ -13,9 +14,15 @@ from delvelab.stats.arrays import Codes, Flags
 from delvelab.study.exclusions import RULES, conduct_of, excluding_rule
 from delvelab.study.roles import RATED, SCORED
 from delvelab.study.settings import Exclusions
+from delvelab.study.signals import SIGNALS
 
 NO_RULES = Exclusions(speed_factor=0, min_trials=0, attention=False)
-DESCRIPTIONS = RULES | {"too_fast": "single ratings that were too fast"}
+LISTED = "listed"
+Chosen = Mapping[str, frozenset[str]]
+"""The participants whom the researcher excludes, under a signal's name or `LISTED`."""
+DESCRIPTIONS = RULES | SIGNALS
+DESCRIPTIONS |= {"too_fast": "single ratings that were too fast", LISTED: "were listed by id"}
+_FORGIVING = {role: f"failed too many {role} checks" for role in ("attention", "language")}
 # Every kind of answered trial: its role, whether it was too fast, and whether it was failed.
 _KINDS = list(product(SCORED, [False, True], [False, True]))
 
@@ -41,14 +48,15 @@ class Screening:
     """`kept` marks the rows to analyse, and `excluded` maps participants to their rules."""
 
     rules: Exclusions
+    chosen: Chosen
     steps: list[Step]
     excluded: dict[str, str]
     kept: "pd.Series[bool]"
 
 
-def screen(ratings: Ratings, rules: Exclusions) -> Screening:
-    """Apply the rules. Check trials are never kept, whatever the rules."""
-    trials = ratings.table
+def screen(ratings: Ratings, rules: Exclusions, chosen: Chosen | None = None) -> Screening:
+    """Apply the rules, and exclude the `chosen`. Check trials are never kept in any case."""
+    trials, chosen = ratings.table, chosen or {}
     rated = trials["role"].isin(RATED).to_numpy()
     fast = np.zeros(len(trials), bool)
     if "rt_ms" in trials and "chars" in trials:
@@ -58,16 +66,21 @@ def screen(ratings: Ratings, rules: Exclusions) -> Screening:
     if ratings.raters is not None:
         who, names = ratings.raters, trials["participant"].cat.categories
         verdicts = _verdicts(ratings, who, fast, rules)
+        for rule, people in chosen.items():
+            is_hit = np.isin(verdicts, ["", "too_fast"]) & names.isin(people)
+            verdicts = np.where(is_hit, rule, verdicts)
     admitted = rated & np.isin(verdicts, ["", "too_fast"])[who]
-    blocked, steps = obstacles(ratings, rules), []
-    for rule in RULES:
+    blocked, steps = obstacles(ratings, rules) | dict.fromkeys(chosen, ""), []
+    described = DESCRIPTIONS | (_FORGIVING if rules.forgiving else {})
+    *of_people, of_ratings = RULES
+    for rule in [*of_people, *chosen, of_ratings]:
         hit = verdicts == rule
         lost = admitted & fast if rule == "too_fast" else rated & hit[who]
         counts = int(hit.sum()), int((lost & ratings.is_counted).sum())
-        steps.append(Step(rule, DESCRIPTIONS[rule], not blocked[rule], blocked[rule], *counts))
+        steps.append(Step(rule, described[rule], not blocked[rule], blocked[rule], *counts))
     out = verdicts != ""
     excluded = dict(zip(map(str, names[out]), verdicts[out].tolist(), strict=True))
-    return Screening(rules, steps, excluded, pd.Series(admitted & ~fast, trials.index))
+    return Screening(rules, chosen, steps, excluded, pd.Series(admitted & ~fast, trials.index))
 
 
 def _verdicts(ratings: Ratings, who: Codes, fast: Flags, rules: Exclusions) -> NDArray[np.str_]:

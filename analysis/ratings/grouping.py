@@ -47,7 +47,7 @@ def group_by(ratings: Ratings, column: str, most: int = MAX_GROUPS) -> Grouping:
     codes, names = codes_of(labels.to_frame(column), column), list(labels.cat.categories)
     sizes = np.bincount(codes + 1, minlength=len(names) + 1)[1:]
     is_enough = sizes > 0
-    for clusters in (ratings.raters, ratings.sets):
+    for clusters in (ratings.rater_clusters, ratings.sets):
         if clusters is not None:
             counts = np.bincount(
                 codes[first_rows(combined(codes, clusters))] + 1, None, len(names) + 1

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, permutations
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -29,8 +29,8 @@ Raters = Literal["different", "by-file", "unknown"]
 
 def pool(
     sources: Sequence[Source], raters: Raters | None = None, ids: Sequence[Path] = ()
-) -> tuple[Ratings, pd.DataFrame | None]:
-    """Return the sources as one set of ratings, and what their exports say about the raters.
+) -> tuple[Ratings, pd.DataFrame | None, list["pd.Series[str]"]]:
+    """Return the pooled ratings, what exports say about the raters, and each source's ids in them.
 
     Each export numbers its own participants, so their ids gain its name, unless the id files in
     `ids` show that an earlier export has that person too. In other tables one id is one person.
@@ -46,7 +46,9 @@ def pool(
         if ids:
             raise UserError("--ids matches the people of several exports, and there is one.")
         only = sources[0]
-        return as_ratings([only.trials], names, is_designed=is_designed), only.participants
+        ratings = as_ratings([only.trials], names, is_designed=is_designed)
+        own = _participants_of(only)
+        return ratings, only.participants, [pd.Series(own, own, dtype="str")]
     _check_alike(sources)
     for earlier, later in combinations(sources, 2):
         _check_no_repeats(earlier, later)
@@ -54,7 +56,8 @@ def pool(
 
     tables, people = [], []
     has_texts = any("text_a" in source.trials for source in sources)
-    for source, renamed in zip(sources, _pseudonyms(sources, raters, ids), strict=True):
+    pooled_names = _pseudonyms(sources, raters, ids)
+    for source, renamed in zip(sources, pooled_names, strict=True):
         trials = source.trials
         if "participant" in trials:
             trials = trials.assign(participant=trials["participant"].astype("str").map(renamed))
@@ -73,7 +76,41 @@ def pool(
     everyone = (
         pd.concat(people, ignore_index=True).drop_duplicates("participant") if people else None
     )
-    return ratings, everyone
+    return ratings, everyone, pooled_names
+
+
+def latest_exports(
+    sources: Sequence[Source], ids: Sequence[Path]
+) -> tuple[list[Source], list[Path]]:
+    """Leave out a panel's earlier exports, and their id files: a later one holds all so far.
+
+    Nothing is taken from them, since an answer may have been corrected or a rater erased since.
+    """
+    kept = dict(enumerate(sources))
+    panels = [at for at, s in kept.items() if s.is_export and s.settings and s.settings.is_panel]
+    for early, late in permutations(panels, 2):
+        if early in kept and late in kept and _continues(kept[late], kept[early]):
+            earlier, later = kept.pop(early), kept[late]
+            note = f"{earlier.name} is an earlier export of the same panel, and was left out."
+            kept[late] = replace(
+                later,
+                files=(*later.files, *earlier.files),
+                notes=[*later.notes, *(n for n in earlier.notes if n not in later.notes), note],
+            )
+    exports = [at for at, source in enumerate(sources) if source.settings]
+    if len(kept) < len(sources) and len(ids) == len(exports):
+        ids = [path for at, path in zip(exports, ids, strict=True) if at in kept and len(kept) > 1]
+    return list(kept.values()), list(ids)
+
+
+def _continues(later: Source, earlier: Source) -> bool:
+    """Whether the raters whom both exports have did all the same trials, and then more."""
+    key = ["participant", "position", "chars"]
+    if not all(name in source.trials for name in key for source in (later, earlier)):
+        return False
+    new, old = ({*s.trials[key].itertuples(index=False, name=None)} for s in (later, earlier))
+    both = {trial[0] for trial in new} & {trial[0] for trial in old}
+    return {trial for trial in old if trial[0] in both} < {t for t in new if t[0] in both}
 
 
 def _check_alike(sources: Sequence[Source]) -> None:
@@ -144,7 +181,9 @@ def _check_raters(sources: Sequence[Source], raters: Raters | None, ids: Sequenc
     by_link = [
         source.name
         for source in sources
-        if source.settings and source.settings.recruitment == "link" and "run" not in source.trials
+        if source.settings
+        and source.settings.recruitment in ("link", "panel")
+        and "run" not in source.trials
     ]
     if by_link[1:] and not ids and raters != "different":
         raise UserError(
@@ -196,17 +235,19 @@ def _pseudonyms(
     id_files, first_names = dict(zip(exports, ids, strict=False)), dict[str, str]()
     renamed = []
     for source in sources:
-        rated = (
-            list(source.trials["participant"].unique()) if "participant" in source.trials else []
-        )
-        others = [] if source.participants is None else source.participants["participant"].tolist()
         prefix = f"{source.name}/" if source.settings or raters == "different" else ""
-        names = {name: prefix + name for name in (*rated, *others)}
+        names = {name: prefix + name for name in _participants_of(source)}
         if source.name in id_files:
             known = _recruiters_ids(id_files[source.name], source, set(names))
             names = {n: first_names.setdefault(known[n], own) for n, own in names.items()}
         renamed.append(pd.Series(names, dtype="str"))
     return renamed
+
+
+def _participants_of(source: Source) -> list[str]:
+    rated = list(source.trials["participant"].unique()) if "participant" in source.trials else []
+    others = [] if source.participants is None else source.participants["participant"].tolist()
+    return list(dict.fromkeys([*rated, *others]))
 
 
 def _recruiters_ids(path: Path, source: Source, participants: set[str]) -> dict[str, str]:

@@ -4,20 +4,22 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import pandas as pd
 
 from delvelab.analysis.ratings.columns import FORM, SYSTEMS
 from delvelab.analysis.ratings.layouts import Layout
-from delvelab.analysis.ratings.pooling import Raters, pool
+from delvelab.analysis.ratings.pooling import Raters, latest_exports, pool
 from delvelab.analysis.ratings.sources import Origin, Reader, Source
 from delvelab.analysis.ratings.texts import TextFiles
 from delvelab.analysis.ratings.typed import Ratings, Scale
 from delvelab.display.numbers import counted, listed
 from delvelab.errors import UserError
+from delvelab.study.files import PREREGISTRATION
 from delvelab.study.outputs import missing_outputs
-from delvelab.study.settings import StudySettings
+from delvelab.study.preregistration import Preregistration, parse_preregistration
+from delvelab.study.settings import RaterPopulation, StudySettings
 from delvelab.tables.columns import Names, find_column
 
 Paths = Path | str | Sequence[Path | str]
@@ -25,22 +27,28 @@ Paths = Path | str | Sequence[Path | str]
 
 @dataclass(frozen=True)
 class Reading:
-    """`ratings`, the `sources` that they came from, and what those say about the `participants`."""
+    """`ratings`, the `sources` that they came from, and what those say about the `participants`.
+
+    `pooled_names` maps, for each source, its participants' ids to those in `ratings`.
+    """
 
     ratings: Ratings
     sources: Sequence[Source]
     participants: pd.DataFrame | None
     texts: TextFiles
     ids: Sequence[Path] = ()
+    pooled_names: Sequence["pd.Series[str]"] = ()
 
     @property
     def settings(self) -> StudySettings | None:
         """Those of the first export."""
         return next((source.settings for source in self.sources if source.settings), None)
 
-    @property
-    def preregistration(self) -> bytes:
-        return next(filter(None, (source.preregistration for source in self.sources)), b"")
+    @cached_property
+    def plan(self) -> Preregistration | None:
+        """The first preregistration that an export has."""
+        content = next(filter(None, (source.preregistration for source in self.sources)), b"")
+        return parse_preregistration(content, PREREGISTRATION) if content else None
 
     @property
     def files(self) -> list[Path]:
@@ -88,13 +96,15 @@ def read_ratings(
     texts: Paths = (),
     raters: Raters | None = None,
     ids: Paths = (),
+    population: RaterPopulation | None = None,
 ) -> Ratings:
     """Read and check ratings once, for any number of estimates. The arguments are `analyze`'s.
 
     Where a table can be read in two ways, this raises a `UserError` that offers both.
     """
     layout = Layout(columns or {}, values or {}, where=where or {}, wide=wide)
-    return read(source, Reader(layout), texts=texts, raters=raters, ids=ids).ratings
+    reader = Reader(layout)
+    return read(source, reader, texts=texts, raters=raters, ids=ids, population=population).ratings
 
 
 def read(
@@ -104,8 +114,11 @@ def read(
     texts: Paths | TextFiles = (),
     raters: Raters | None = None,
     ids: Paths = (),
+    population: RaterPopulation | None = None,
 ) -> Reading:
     """Read sources, find the texts of those that have none, and pool them."""
+    if population not in (None, *(populations := get_args(RaterPopulation))):
+        raise UserError(f"population is {' or '.join(map(repr, populations))}, not {population!r}.")
     files = texts if isinstance(texts, TextFiles) else TextFiles([*map(Path, several(texts))])
     if isinstance(source, Ratings):
         if reader.layout.where or reader.layout.wide:
@@ -114,7 +127,8 @@ def read(
             )
         if files.paths and not source.has_texts:
             raise UserError("These ratings have been read already. Give read_ratings the texts.")
-        return Reading(source, [], None, files)
+        population = population or (reader.settings or source).population
+        return Reading(replace(source, population=population), [], None, files)
     if not (origins := several(source)):
         raise UserError("Name at least one export or file of ratings.")
     if any(isinstance(origin, Ratings) for origin in origins):
@@ -128,14 +142,26 @@ def read(
     for place, each in enumerate(sources):
         if files.paths and not each.has_texts:
             sources[place] = replace(each, trials=files.joined(each.trials))
-    id_files = [Path(path) for path in several(ids)]
-    ratings, participants = pool(sources, raters, id_files)
+    sources, id_files = latest_exports(sources, [Path(path) for path in several(ids)])
+    ratings, participants, pooled_names = pool(sources, raters, id_files)
+    if population := population or _population(sources):
+        ratings = replace(ratings, population=population)
     settings = sources[0].settings
     if ratings.scales:
         ratings = replace(ratings, scales=_scales(ratings, sources))
     if settings and "choice_a_left" in ratings.table:
         ratings = replace(ratings, questions=tuple(c.question for c in settings.criteria))
-    return Reading(ratings, sources, participants, files, id_files)
+    return Reading(ratings, sources, participants, files, id_files, pooled_names)
+
+
+def _population(sources: Sequence[Source]) -> RaterPopulation | None:
+    planned = {source.settings.population for source in sources if source.settings}
+    if len(planned) > 1:
+        raise UserError(
+            "The study.toml files of these exports differ in population. Add one of:\n"
+            + "\n".join(f'--population "{name}"' for name in sorted(planned))
+        )
+    return next(iter(planned), None)
 
 
 def _scales(ratings: Ratings, sources: Sequence[Source]) -> dict[str, Scale]:

@@ -33,6 +33,7 @@ from delvelab.analysis.ratings.per_text import implied_comparisons
 from delvelab.display.numbers import decimal
 from delvelab.stats.arrays import Codes, Flags, Floats
 from delvelab.study.roles import DISTRACTOR, MODEL, RATED
+from delvelab.study.settings import RaterPopulation
 from delvelab.words.ordering import natural_key
 
 # What `frame` has under `participant` where the raters are not known.
@@ -87,6 +88,8 @@ class Ratings:
     scales: Mapping[str, Scale] = field(default_factory=dict)
     # Whether these are the comparisons that rankings imply.
     from_ranks: bool = False
+    # Whom intervals speak for, which decides `rater_clusters`.
+    population: RaterPopulation = "raters like these"
 
     def __len__(self) -> int:
         return len(self.table)
@@ -241,6 +244,19 @@ class Ratings:
     @cached_property
     def raters(self) -> Codes | None:
         return self._codes("participant") if self.knows_raters else None
+
+    @property
+    def is_of_these_raters(self) -> bool:
+        return self.population == "these raters"
+
+    @property
+    def rater_clusters(self) -> Codes | None:
+        """The `raters` if intervals generalise to others like them, which every estimator asks."""
+        return None if self.is_of_these_raters else self.raters
+
+    @property
+    def rater_cluster_count(self) -> int:
+        return 0 if self.rater_clusters is None else self.rater_count or 0
 
     @cached_property
     def items(self) -> Codes:

@@ -42,6 +42,8 @@ def write_results(results: Results, out: Path | str, *, workers: int = 1) -> lis
     number of processes that draw the figures.
     """
     settings = vars(results.data.options) | {"rules": results.rules.model_dump()}
+    settings["population"] = results.data.trials.population
+    settings["excluded_by"] = list(results.data.screening.chosen)
     settings["run"] = ", ".join(results.runs) or "real"
     record = Record("analyze", results.files, settings, protected={"run": "real"})
     plots = _plots(results)

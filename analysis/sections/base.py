@@ -30,14 +30,14 @@ from delvelab.analysis.preference.controls import held_at
 from delvelab.analysis.ratings.exclusions import Screening
 from delvelab.analysis.ratings.models import fit
 from delvelab.analysis.ratings.reading import Reading
+from delvelab.analysis.ratings.signals import Signal
 from delvelab.analysis.ratings.typed import Ratings
 from delvelab.analysis.sections.main_model import fit_main_model
 from delvelab.analysis.verdicts.base import Naming, Verdict
 from delvelab.display.canvas import Canvas
 from delvelab.display.numbers import counted, decimal, listed, p_cell
 from delvelab.display.tables import Table
-from delvelab.study.files import PREREGISTRATION
-from delvelab.study.preregistration import Preregistration, parse_preregistration
+from delvelab.study.preregistration import Preregistration
 from delvelab.study.settings import StudySettings
 
 ALL_KINDS = ("compare", "rank", "score", "accuracy")
@@ -57,6 +57,8 @@ class Options:
     controls: tuple[str, ...] = ()
     words: str | None = None
     by: tuple[str, ...] = ()
+    # As given, without those that were preregistered.
+    exclude_participants: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +68,7 @@ class Data:
     `ratings` are the critical and distractor ratings left after exclusions, and `trials` every
     answer before them, checks included. `judges` holds each model's ratings, and `people` is
     participants.csv. `reading` is what was read, `files` were read for all this, and `rules_from`
-    says where the exclusion rules came from.
+    says where the exclusion rules came from. `signals` are those that were recorded.
     """
 
     ratings: Ratings
@@ -78,6 +80,7 @@ class Data:
     reading: Reading
     rules_from: str
     judges: Mapping[str, Ratings] = field(default_factory=dict)
+    signals: Mapping[str, Signal] = field(default_factory=dict)
     files: tuple[Path, ...] = ()
     runs: tuple[str, ...] = ()
     notice: str = ""
@@ -106,11 +109,10 @@ class Data:
         except FitFailed as error:
             return error
 
-    @cached_property
+    @property
     def plan(self) -> Preregistration | None:
         """The study's preregistration, if it has one."""
-        content = self.reading.preregistration
-        return parse_preregistration(content, PREREGISTRATION) if content else None
+        return self.reading.plan
 
     @cached_property
     def predicted(self) -> tuple[str, str, str] | None:
@@ -207,7 +209,7 @@ def cells_for_a(test: Any) -> list[str]:
 def clustering(ratings: Ratings) -> str:
     """Say for the methods paragraph what the intervals allow for."""
     clusters = [counted(ratings.set_count, ratings.set_noun)]
-    if (raters := ratings.rater_count or 0) > 1:
+    if (raters := ratings.rater_cluster_count) > 1:
         clusters.append(counted(raters, "rater"))
     return (
         f"Standard errors are from a leave-one-cluster-out jackknife over {listed(clusters)}, and "

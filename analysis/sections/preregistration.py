@@ -8,7 +8,9 @@ from datetime import UTC, datetime
 import pandas as pd
 
 from delvelab import __version__
+from delvelab.analysis.ratings.chosen_exclusions import participants_by_id
 from delvelab.analysis.ratings.columns import FORM
+from delvelab.analysis.ratings.exclusions import LISTED
 from delvelab.analysis.sections.base import Data, Section
 from delvelab.display.numbers import counted, listed
 from delvelab.display.tables import Table
@@ -35,7 +37,8 @@ def applies(data: Data) -> bool:
 def build(data: Data) -> Section:
     plan = data.plan
     assert plan is not None
-    found = [*_analysis(plan, data), *_items(plan, data), *_collection(plan, data)]
+    found = [*_analysis(plan, data), *_exclusions(plan, data)]
+    found += [*_items(plan, data), *_collection(plan, data)]
     day = f"{plan.written:%Y-%m-%d}"
     verdict = f"departs from it in {counted(len(found), 'way')}" if found else "follows it"
     sentence = f"A plan for this study was written on {day}, and this analysis {verdict}."
@@ -65,7 +68,7 @@ def build(data: Data) -> Section:
 def _analysis(plan: Preregistration, data: Data) -> Iterator[Departure]:
     options = data.options
     used = (data.settings or StudySettings()).model_copy(
-        update={"exclusions": data.screening.rules}
+        update={"exclusions": data.screening.rules, "population": data.trials.population}
     )
     for name, value in plan.changed_settings(used).items():
         yield name, _shown(plan.settings[name]), _shown(value)
@@ -84,6 +87,20 @@ def _analysis(plan: Preregistration, data: Data) -> Iterator[Departure]:
         yield "data", "this study alone", f"pooled: {data.trials.name}"
     if plan.version != __version__:
         yield "delvelab version", plan.version, __version__
+
+
+def _exclusions(plan: Preregistration, data: Data) -> Iterator[Departure]:
+    chosen = data.screening.chosen
+    if set(signals := [name for name in chosen if name != LISTED]) != set(plan.exclude_signals):
+        yield "signals that exclude", _shown(plan.exclude_signals), _shown(signals)
+    if plan.exclusion_rule and data.options.exclude_participants is None:
+        yield "rule for excluding participants", plan.exclusion_rule, "no list was given"
+    done = chosen.get(LISTED, frozenset())
+    matches = participants_by_id(data.reading) if plan.exclude_participants else {}
+    # An id that matches nobody stands for itself, and so shows as not excluded.
+    planned = {who for each in plan.exclude_participants for who in matches.get(each, {each})}
+    if planned - done or (done - planned and not plan.exclusion_rule):
+        yield "participants excluded by id", _some(sorted(planned)), _some(sorted(done))
 
 
 def _items(plan: Preregistration, data: Data) -> Iterator[Departure]:
@@ -123,7 +140,8 @@ def _items(plan: Preregistration, data: Data) -> Iterator[Departure]:
 
 
 def _collection(plan: Preregistration, data: Data) -> Iterator[Departure]:
-    if plan.participants and data.settings:
+    # A panel's raters have no set number of trials.
+    if plan.participants and data.settings and not data.settings.is_panel:
         positions = data.trials.frame.groupby("participant", observed=True)["position"].max()
         finished = int((positions >= data.settings.trials.total).sum())
         if finished != plan.participants:

@@ -190,7 +190,7 @@ def _methods(data: Data) -> str:
         f"the mean share of the {count} critical conditions" if count > 1 else "the critical items"
     )
     baseline = "the distractors" if data.baseline == "distractors" else "chance (50%)"
-    clusters = ratings.set_noun + (" and participant" if (ratings.rater_count or 0) > 1 else "")
+    clusters = ratings.set_noun + (" and participant" if ratings.rater_cluster_count > 1 else "")
     return (
         f"We estimated the population log-odds of choosing {data.naming.text('a')} over "
         f"{data.naming.text('b')} by logistic regression"

@@ -75,6 +75,7 @@ def _write_script(data: Data, levels: dict[str, list[str]], numeric: list[str], 
             "controls": _strings(fitted.features),
             "means": [", ".join(f"{w:.12g}" for w in row) for row in fitted.cells.weights],
             "critical": len(critical),
+            "clusters_raters": data.ratings.rater_clusters is not None,
             "has_baseline": bool(others),
             "is_unanimous": fitted.cells.fit.separated.any(),
         }

@@ -78,7 +78,7 @@ class Basis:
     @classmethod
     def of(cls, ratings: Ratings, estimate: Estimate) -> "Basis":
         sets, raters = ratings.set_count, ratings.rater_count
-        fewest = min(sets, raters if raters and raters > 1 else sets)
+        fewest = min(sets, clusters if (clusters := ratings.rater_cluster_count) > 1 else sets)
         is_uneven = estimate.df + 1 < fewest / 3
         return cls(ratings.count, sets, ratings.set_noun, raters, is_uneven, ratings.noun)
 

@@ -20,6 +20,7 @@ _PLANNED = (
 )
 # A plan that lacks these settings is from a release in which they could only be so.
 _BEFORE_KINDS = {"texts_per_trial": 2, "feedback": False, "kinds": []}
+_BEFORE_PANELS = {"population": "raters like these"}
 
 
 class Preregistration(BaseModel):
@@ -29,6 +30,7 @@ class Preregistration(BaseModel):
     list whose effects are to be estimated. `predicted` is the difference that the hypothesis names,
     if it names one: "conditions" or "arms", and which two. `by` are the planned breakdowns.
     `hashes_keys` says that the hashes cover references and right answers, as older ones do not.
+    `exclusion_rule` says in words who will be listed for exclusion, beyond `exclude_participants`.
     """
 
     written: datetime
@@ -41,11 +43,15 @@ class Preregistration(BaseModel):
     predicted: tuple[Literal["conditions", "arms"], str, str] | None = None
     by: list[str] = []
     hashes_keys: bool = False
+    exclude_signals: list[str] = []
+    exclude_participants: list[str] = []
+    exclusion_rule: str = ""
 
     @field_validator("settings")
     @classmethod
     def _complete(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        return settings | {n: value for n, value in _BEFORE_KINDS.items() if n not in settings}
+        implied = _BEFORE_KINDS | _BEFORE_PANELS
+        return settings | {n: value for n, value in implied.items() if n not in settings}
 
     @property
     def bank_hash(self) -> str:

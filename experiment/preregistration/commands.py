@@ -7,6 +7,7 @@ import click
 
 from delvelab.cli import options
 from delvelab.cli.console import done, print_notes
+from delvelab.study.signals import SIGNALS
 
 
 @click.command()
@@ -27,6 +28,25 @@ from delvelab.cli.console import done, print_notes
 @click.option("--words", metavar="FILE|focal", help="The word list that `analyze` will be given.")
 @click.option(
     "--by", metavar="COLUMN", multiple=True, help="A breakdown that `analyze` will be given."
+)
+@click.option(
+    "--exclude-signal",
+    "exclude_signals",
+    metavar="NAME",
+    type=click.Choice(list(SIGNALS)),
+    multiple=True,
+    help="A signal whose participants `analyze` will exclude by itself. May be repeated.",
+)
+@click.option(
+    "--exclude-participants",
+    type=options.EXISTING_FILE,
+    help="The pseudonyms of people whom `analyze` will exclude by itself, one on each line.",
+)
+@click.option(
+    "--exclusion-rule",
+    metavar="TEXT",
+    default="",
+    help="In your own words, whom you will list for `analyze --exclude-participants`.",
 )
 def preregister(study: Path, out: Path, **planned: Any) -> None:
     """Write a preregistration and a data statement.

@@ -1,5 +1,6 @@
 """Write the preregistration, the data statement and the plan that the report checks."""
 
+import re
 import shlex
 from collections import Counter
 from collections.abc import Sequence
@@ -9,6 +10,8 @@ from typing import Literal
 
 from delvelab import __version__
 from delvelab.analysis.power.design import Design
+from delvelab.analysis.ratings.chosen_exclusions import FILE_FORMAT, Ids, read_ids, signal_names
+from delvelab.analysis.ratings.reading import several
 from delvelab.display.numbers import counted, listed
 from delvelab.display.pages import render
 from delvelab.errors import UserError
@@ -28,6 +31,7 @@ from delvelab.study.preregistration import (
     planned_settings,
 )
 from delvelab.study.scale import Scale
+from delvelab.study.signals import SIGNALS
 from delvelab.tables.columns import find_column
 from delvelab.wordlists import words_for
 
@@ -43,17 +47,22 @@ def preregister_study(
     controls: Sequence[str] = (),
     words: Path | str | None = None,
     by: Sequence[str] = (),
+    exclude_signals: Sequence[str] = (),
+    exclude_participants: Ids | None = None,
+    exclusion_rule: str = "",
 ) -> list[Path]:
     """Write a preregistration and a data statement into `out`, and return the files written.
 
     `power` is what `delvelab power --out` wrote; `controls`, `words` and `by` are what `analyze`
-    will be given. The plan is also kept in the study folder, from which exports carry it to the
-    report.
+    will be given. It applies `exclude_signals` and `exclude_participants` by itself, and
+    `exclusion_rule` says whom you will list for it. The plan is also kept in the study folder, from
+    which exports carry it to the report.
     """
     loaded, out = load_study(study), Path(out)
     settings, kept = loaded.settings, loaded.folder / PREREGISTRATION
     if kept.exists():
         parse_preregistration(kept.read_bytes(), kept)
+    signals, pseudonyms = signal_names(several(exclude_signals)), _pseudonyms(exclude_participants)
     result = _power_file(loaded.folder, power)
     sample = planned_sample(loaded, result)
     if (
@@ -74,10 +83,14 @@ def preregister_study(
         hashes=item_hashes(_shown(loaded)) | output_hashes(loaded.outputs),
         hashes_keys=True,
         predicted=_predicted(sample.power.design) if sample else None,
+        exclude_signals=signals,
+        exclude_participants=pseudonyms,
+        exclusion_rule=" ".join(exclusion_rule.split()),
     )
     options = [part for name in plan.controls for part in ("--control", name)]
     options += [part for name in plan.by for part in ("--by", name)]
     options += ["--words", Path(words).name] if words else []
+    options += ["--exclude-participants", "excluded.txt"] if plan.exclusion_rule else []
     critical = [item for item in loaded.items if item.role == "critical"]
     pairings = loaded.assignment.pairings
     values = {
@@ -85,6 +98,7 @@ def preregister_study(
         "settings": settings,
         "plan": plan,
         "sample": sample,
+        "signals": SIGNALS,
         "kinds": [criterion.kind for criterion in settings.criteria],
         "has_key": any(i.correct for i in critical) or any(o.is_correct for o in loaded.outputs),
         "has_references": any(
@@ -104,6 +118,7 @@ def preregister_study(
     }
     content = plan.model_dump_json(indent=2).encode()
     inputs = [*(loaded.folder / name for name in FILES), *([result] if result else [])]
+    inputs += [Path(exclude_participants)] if isinstance(exclude_participants, str | Path) else []
     with atomic_folder(out, Record("preregister", inputs)) as draft:
         for name in DOCUMENTS:
             (draft / name).write_text(render(f"preregistration/{name}", **values), "utf-8")
@@ -112,6 +127,17 @@ def preregister_study(
     with atomic_write(kept) as draft:
         draft.write_bytes(content)
     return list(dict.fromkeys([*(out / name for name in (*DOCUMENTS, PREREGISTRATION)), kept]))
+
+
+def _pseudonyms(given: Ids | None) -> list[str]:
+    """The plan is published with every export, so it must hold no name and no Prolific id."""
+    ids = [] if given is None else read_ids(given)
+    if others := [each for each in ids if not re.fullmatch("p[0-9a-f]{12}", each)]:
+        raise UserError(
+            f"--exclude-participants: {others[0][:60]!r} is no pseudonym, as the dashboard and an "
+            f"export show them. {FILE_FORMAT} For people who have none yet, use --exclusion-rule."
+        )
+    return ids
 
 
 def _predicted(design: Design) -> tuple[Literal["conditions", "arms"], str, str] | None:

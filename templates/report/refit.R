@@ -34,7 +34,7 @@ print(cbind(lme4 = fixef({{ name }}), delvelab = c({{ fit.estimates.tolist() | m
 {% if primary %}
 
 # The primary test: a logistic regression of y (0 for a, 1 for b, 0.5 for a tie), whose variance
-# comes from leaving out each item set, and each participant, by one Newton step.
+# comes from leaving out each item set{{ ", and each participant," if clusters_raters }} by one Newton step.
 {% if formula %}
 fixed <- delete.response(terms(nobars(as.formula({{ formula }}))))
 x <- model.matrix(fixed, model.frame(fixed, ratings, na.action = na.pass))
@@ -84,6 +84,7 @@ sets <- leave_out(set)
 variance <- sets$variance
 df <- sets$count - 1
 most <- sets$count
+{% if clusters_raters %}
 if (length(unique(ratings$participant)) > 1) {
   people <- leave_out(ratings$participant)
   cells <- sum(rowsum(influence * residual, paste(set, ratings$participant, sep = "\r"))^2)
@@ -92,6 +93,7 @@ if (length(unique(ratings$participant)) > 1) {
   df <- max(df, min(sets$count, people$count) - 1, na.rm = TRUE)
   most <- max(most, people$count)
 }
+{% endif %}
 df <- max(df, 1)
 se <- sqrt(max(variance, sum(influence^2 * spread) / most))
 cat("\nPrimary test, in log-odds of text b as in results.json\n")

@@ -1,8 +1,8 @@
 """Checks on the finding: other exclusion rules, side bias, order and reading times."""
 
-from delvelab.analysis.sections.base import ALL_KINDS, Block, Data, Section, Text
+from delvelab.analysis.sections.base import ALL_KINDS, Block, Data, Section
 from delvelab.analysis.sections.checks.reading_times import reading_times
-from delvelab.analysis.sections.checks.sensitivity import alternatives, alternatives_table
+from delvelab.analysis.sections.checks.sensitivity import Refits, alternatives
 from delvelab.analysis.sections.checks.side_and_order import order_effect, side_bias
 
 ORDER = 90
@@ -16,15 +16,15 @@ def applies(data: Data) -> bool:
 
 
 def build(data: Data) -> Section:
-    others = alternatives(data)
+    refits = Refits(data)
+    others = alternatives(data, refits)
     side, side_sentence = side_bias(data)
     order, positions, order_blocks = order_effect(data)
     times, time_blocks = reading_times(data)
     blocks: list[Block] = [
         "Report the rules that were fixed before the data came in. The other rows show what "
         "other rules would give.",
-        alternatives_table(others),
-        *(Text(f"{other.name}: {other.failure}", "note") for other in others if other.failure),
+        *refits.blocks("sensitivity", "under other exclusion rules", others),
         side_sentence,
         *order_blocks,
         *time_blocks,
@@ -34,10 +34,6 @@ def build(data: Data) -> Section:
         "Checks",
         blocks,
         json={name: test and test.to_dict() for name, test in tests.items()}
-        | {
-            "sensitivity": [
-                vars(o) | {"primary": o.primary and o.primary.to_dict()} for o in others
-            ]
-        },
+        | {"sensitivity": [other.to_dict() for other in others]},
         values={**tests, "sensitivity": others, "positions": positions, "reading_times": times},
     )

@@ -1,15 +1,16 @@
-"""How the primary test moves under other exclusion rules."""
+"""How the main result moves under other exclusion rules."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from delvelab.analysis.estimate import Estimate
-from delvelab.analysis.preference.conditions import fit_conditions
 from delvelab.analysis.ratings.cells import is_first_of
-from delvelab.analysis.ratings.exclusions import NO_RULES, obstacles, screen
+from delvelab.analysis.ratings.exclusions import NO_RULES, Chosen, obstacles, screen
 from delvelab.analysis.ratings.typed import Ratings
-from delvelab.analysis.sections.base import FOR_TEXT_A, Data, count_cell
-from delvelab.display.numbers import decimal, p_cell, span
+from delvelab.analysis.sections.base import Block, Data, Text, count_cell
+from delvelab.analysis.sections.main_result import Result, main_result
+from delvelab.display.numbers import p_cell, span
 from delvelab.display.tables import Table
 from delvelab.errors import UserError
 from delvelab.study.settings import Exclusions
@@ -17,59 +18,83 @@ from delvelab.study.settings import Exclusions
 # Juzek and Ward (2025) use 0.25; their follow-up uses 0.4 and allows 4 too-fast answers.
 SPEED_FACTORS = (0.25, 0.4)
 MAX_FAST = 4
+NO_EXCLUSIONS = "No exclusions"
 
 
 @dataclass(frozen=True)
 class Alternative:
-    """The primary test under other rules. Where it failed, `failure` says why."""
+    """The main `result` under other exclusions. Where it failed, `failure` says why."""
 
     name: str
     participants: int | None
     ratings: int
-    primary: Estimate | None
+    result: Result | None = None
     failure: str = ""
 
+    @property
+    def primary(self) -> Estimate | None:
+        """The primary test in log-odds of text b, where that is the main result."""
+        return self.result and self.result.primary
 
-def alternatives(data: Data) -> list[Alternative]:
-    """Return the primary test under each of `other_rules`. Between systems, only the counts."""
-    trials, own = data.trials, data.settings.exclusions if data.settings else Exclusions()
-    is_asked = trials.table["criterion"] == data.criterion if data.criterion else True
-    known: dict[bytes, Alternative] = {}
-    found = []
-    for rules, name in other_rules(trials, data.screening.rules, own).items():
-        kept = screen(trials, rules).kept & is_asked
-        if (key := kept.to_numpy().tobytes()) not in known:
-            known[key] = _alternative(data, trials.take(kept))
-        found.append(replace(known[key], name=name))
+    def to_dict(self) -> dict[str, Any]:
+        result = self.result and {n: v for n, v in vars(self.result).items() if n != "primary"}
+        return vars(self) | {"result": result, "primary": self.primary and self.primary.to_dict()}
+
+
+class Refits:
+    """Repeats one criterion's main result, once for each distinct set of ratings."""
+
+    def __init__(self, data: Data) -> None:
+        self._data, self.main = data, main_result(data)
+        self._known: dict[bytes, Alternative] = {}
+
+    def under(self, name: str, rules: Exclusions, chosen: Chosen) -> Alternative:
+        """Return the result under these exclusions."""
+        trials, criterion = self._data.trials, self._data.criterion
+        kept = screen(trials, rules, chosen).kept
+        if criterion:
+            kept &= trials.table["criterion"] == criterion
+        if (key := kept.to_numpy().tobytes()) not in self._known:
+            self._known[key] = self._fit(trials.take(kept))
+        return replace(self._known[key], name=name)
+
+    def _fit(self, kept: Ratings) -> Alternative:
+        counted = Alternative("", kept.rater_count, kept.count)
+        if not len(kept) or not self.main:
+            return counted
+        try:
+            return replace(counted, result=self.main.fit(kept))
+        except UserError as error:  # Other ratings may be unfit for a formula or a control.
+            return replace(counted, failure=str(error))
+
+    def blocks(self, name: str, when: str, others: list[Alternative]) -> list[Block]:
+        """Tabulate alternatives, with their results if any has one, and say why any failed."""
+        rows = [[o.name, count_cell(o.participants), f"{o.ratings:,}"] for o in others]
+        headers, caption = ["Rules", "Participants", "Ratings"], f"What is kept {when}"
+        if (main := self.main) and any(other.result for other in others):
+            headers += ["Estimate", "95% CI", "p"]
+            caption = f"{main.what} {when} {main.unit}"
+            for row, found in zip(rows, (other.result for other in others), strict=True):
+                if found is None:
+                    row += ["no result", "", ""]
+                else:
+                    row += [main.format(found.estimate), span(found.low, found.high, main.format)]
+                    row.append("" if found.p is None else p_cell(found.p))
+        failures = [Text(f"{o.name}: {o.failure}", "note") for o in others if o.failure]
+        return [Table(name, caption, headers, rows), *failures]
+
+
+def alternatives(data: Data, refits: Refits) -> list[Alternative]:
+    """Return the main result under each of `other_rules`, and with nobody excluded by choice."""
+    used, chosen = data.screening.rules, data.screening.chosen
+    own = data.settings.exclusions if data.settings else Exclusions()
+    found = [
+        refits.under(name, rules, {} if name == NO_EXCLUSIONS else chosen)
+        for rules, name in other_rules(data.trials, used, own).items()
+    ]
+    if chosen:
+        found.append(refits.under("Nobody excluded by signal or id", used, {}))
     return found
-
-
-def _alternative(data: Data, kept: Ratings) -> Alternative:
-    counted = Alternative("", kept.rater_count, kept.count, None)
-    if not len(kept) or not kept.by_condition:
-        return counted
-    baseline = data.settings.baseline if data.settings else "distractors"
-    try:
-        fitted = fit_conditions(kept, data.options.controls, data.options.formula)
-    except UserError as error:  # Ratings that were excluded may be unfit for a user's formula.
-        return replace(counted, failure=str(error))
-    return replace(counted, primary=fitted.primary(baseline))
-
-
-def alternatives_table(others: list[Alternative]) -> Table:
-    """Format the alternatives, with their tests if any has one."""
-    rows = [[other.name, count_cell(other.participants), f"{other.ratings:,}"] for other in others]
-    headers = ["Rules", "Participants", "Ratings"]
-    if not any(other.primary for other in others):
-        return Table("sensitivity", "What other exclusion rules would keep", headers, rows)
-    for row, test in zip(rows, (other.primary for other in others), strict=True):
-        row += (
-            [decimal(-test.estimate), span(-test.high, -test.low), p_cell(test.p)]
-            if test
-            else ["no result", "", ""]
-        )
-    caption = f"The primary test under other exclusion rules {FOR_TEXT_A}"
-    return Table("sensitivity", caption, [*headers, "Estimate", "95% CI", "p"], rows)
 
 
 def other_rules(trials: Ratings, used: Exclusions, own: Exclusions) -> dict[Exclusions, str]:
@@ -95,7 +120,7 @@ def other_rules(trials: Ratings, used: Exclusions, own: Exclusions) -> dict[Excl
     blocked = obstacles(trials, Exclusions(language=True, max_fast=MAX_FAST))
     variants = {used: "As analysed"}
     variants.setdefault(own, "The default rules" if own == Exclusions() else "The study's rules")
-    variants.setdefault(NO_RULES, "No exclusions")
+    variants.setdefault(NO_RULES, NO_EXCLUSIONS)
     for rule, name, change in changes:
         if not blocked[rule]:
             variants.setdefault(used.model_copy(update=change), name)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from delvelab.analysis.ratings.columns import FORM
+from delvelab.analysis.ratings.exclusions import LISTED
 from delvelab.analysis.sections.base import Data, Section
 from delvelab.analysis.sections.participants.demographics import demographics, demographics_table
 from delvelab.analysis.sections.participants.flow import (
@@ -74,6 +75,8 @@ def _rules_sentence(data: Data) -> str:
     on = [f"{name} = {str(value).lower()}" for name, value in rules.items() if value]
     on += ["max_fast = 0"] if rules["max_fast"] == 0 else []
     text = f"Exclusion rules: {data.rules_from}{f' ({listed(on)})' if on else ''}."
+    if chosen := [name for name in data.screening.chosen if name != LISTED]:
+        text += f" Signals that exclude: {listed(chosen)}."
     for step in data.screening.steps:
         if step.why_not not in ("", "off"):
             text += f" The rule {step.rule} could not be applied: {step.why_not}."
@@ -146,12 +149,13 @@ def _notes(data: Data) -> Iterator[str]:
 def _limits(data: Data) -> Iterator[str]:
     """What the intervals could not allow for."""
     ratings = data.ratings
-    if not ratings.knows_raters and not ratings.is_by_model:
+    is_generalised = not (ratings.is_by_model or ratings.is_of_these_raters)
+    if not ratings.knows_raters and is_generalised:
         yield (
             "The ratings do not say who rated. If some people rated many texts, the intervals may "
             "be too narrow."
         )
-    elif ratings.rater_count == 1 and not ratings.is_by_model:
+    elif ratings.rater_count == 1 and is_generalised:
         yield "The ratings are one rater's, and the result speaks for that rater alone."
     if not (
         ratings.has_sets or ratings.has_texts or (ratings.has_item_ids and not ratings.has_systems)

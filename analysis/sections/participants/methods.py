@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
+from delvelab.analysis.ratings.exclusions import LISTED
 from delvelab.analysis.sections.base import Data
 from delvelab.analysis.sections.participants.flow import Intake, ratings_per_item
 from delvelab.display.numbers import counted, listed
 from delvelab.study.settings import StudySettings
+from delvelab.study.signals import SIGNALS
 from delvelab.study.timing import BASE_MS, MS_PER_CHAR
 
 
@@ -25,6 +27,7 @@ def methods(data: Data, intake: Intake, answers: list[dict[str, Any]]) -> str:
         sentences.append(f"They leave out {listed(parts)}.")
     if data.settings and not data.trials.is_by_model:
         sentences += _procedure(data.settings, is_real=not data.runs)
+        sentences += _corrections(data)
     return " ".join([*sentences, *_exclusions(data), *_sample(data, answers)])
 
 
@@ -39,6 +42,13 @@ def _by(data: Data, count: int | None) -> str:
 def _procedure(settings: StudySettings, is_real: bool) -> Iterator[str]:
     if settings.recruitment == "prolific" and is_real:
         yield "Participants were recruited on Prolific."
+    if settings.is_panel:
+        each = settings.ratings_per_item
+        yield (
+            f"The raters were {'an invited' if is_real else 'a'} panel, who worked in blocks and "
+            "could stop and return at any time. Each counts as one rater over all their blocks. "
+            f"Each item was to be rated by {counted(each, 'rater') if each else 'every rater'}."
+        )
     trials = settings.trials
     counts = {"practice": trials.practice} | trials.by_role
     roles = [f"{n} {role}" for role, n in counts.items() if n]
@@ -47,11 +57,16 @@ def _procedure(settings: StudySettings, is_real: bool) -> Iterator[str]:
     shown = {1: "one text on each", 2: "the two texts on sides drawn at random"}.get(
         settings.texts_per_trial, f"{settings.texts_per_trial} texts on each, in random order"
     )
+    opening = "The design had"
+    if settings.is_panel:
+        opening = "A first block had up to"
     yield (
-        f"The design had {counted(trials.total, 'trial')} ({listed(roles)}), "
+        f"{opening} {counted(trials.total, 'trial')} ({listed(roles)}), "
         f"{f'{first} first and the rest ' if first else ''}in random order, with the "
         f"question{'s' if asked[1:] else ''} {listed(asked)} and {shown}."
     )
+    if settings.is_panel and first:
+        yield f"Later blocks had no {first.replace(' and ', ' or ')} trials."
     if settings.points > 2 and any(c.kind == "compare" for c in settings.criteria):
         tie = "with" if settings.points % 2 else "without"
         yield f"Answers were on a {settings.points}-point scale {tie} a point for no difference."
@@ -59,14 +74,30 @@ def _procedure(settings: StudySettings, is_real: bool) -> Iterator[str]:
         yield f"Each participant was assigned to one of the arms {listed(names)}."
 
 
+def _corrections(data: Data) -> Iterator[str]:
+    """An export has a corrected answer's first version in columns of their own."""
+    rated = data.trials.rated
+    firsts = rated.table.filter(["first_choice", "first_rank", "first_score"])
+    if data.settings and data.settings.is_panel and not firsts.columns.empty:
+        is_corrected = (firsts.astype("str").fillna("") != "").any(axis=1).to_numpy()
+        count = len(set(rated.trial_codes[is_corrected]))
+        yield (
+            "Raters could correct the answers of the block just done, and did so on "
+            f"{counted(count, 'rated trial')}; the corrected answers were used."
+        )
+
+
 def _exclusions(data: Data) -> Iterator[str]:
     rules = data.screening.rules
     steps = {step.rule: step for step in data.screening.steps if step.applied}
+    failed = "failed at least two {} checks and over a fifth of them"
     grounds = {
         "min_trials": f"answered fewer than {counted(rules.min_trials, 'trial')}",
-        "attention": "failed an attention check",
+        "attention": failed.format("attention") if rules.forgiving else "failed an attention check",
         "max_fast": f"gave more than {counted(rules.max_fast or 0, 'too-fast rating')}",
-        "language": "failed a language check",
+        "language": failed.format("language") if rules.forgiving else "failed a language check",
+        **SIGNALS,
+        LISTED: _listed_ground(data),
     }
     used = [
         f"who {text} (n = {steps[r].participants:,})" for r, text in grounds.items() if r in steps
@@ -84,6 +115,12 @@ def _exclusions(data: Data) -> Iterator[str]:
             yield f"It left {counted(emptied, 'participant')} with none."
     if not steps:
         yield "No exclusion rule was applied."
+
+
+def _listed_ground(data: Data) -> str:
+    rule = data.plan.exclusion_rule if data.plan else ""
+    is_by_rule = rule and data.options.exclude_participants is not None
+    return f"were listed by id{f' under the preregistered rule “{rule}”' if is_by_rule else ''}"
 
 
 def _sample(data: Data, answers: list[dict[str, Any]]) -> Iterator[str]:

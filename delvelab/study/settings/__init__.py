@@ -4,6 +4,7 @@ from delvelab.study.settings.design import Arm, Criterion
 from delvelab.study.settings.model import (
     MAX_TRIALS,
     Exclusions,
+    RaterPopulation,
     StudySettings,
     Trials,
     read_settings,
@@ -14,6 +15,7 @@ __all__ = [
     "Arm",
     "Criterion",
     "Exclusions",
+    "RaterPopulation",
     "StudySettings",
     "Trials",
     "read_settings",

@@ -17,6 +17,7 @@ from delvelab.study.settings.wording import Question, Wording, default_questionn
 from delvelab.study.timing import Amount, minimum_ms
 from delvelab.words.slots import fill
 
+RaterPopulation = Literal["raters like these", "these raters"]
 MAX_TRIALS = 500
 Device = Literal["desktop", "tablet", "mobile"]
 DEVICES: tuple[Device, ...] = get_args(Device)
@@ -153,7 +154,7 @@ class StudySettings(Section):
         examples=[3],
         description="In a panel, how many different raters get each item. Unset, they all do.",
     )
-    population: Literal["raters like these", "these raters"] = Field(
+    population: RaterPopulation = Field(
         default="raters like these",
         description='Whom the intervals speak for: "raters like these", or only "these raters".',
     )

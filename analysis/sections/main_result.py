@@ -1,0 +1,107 @@
+"""The main result of any kind of criterion as one number, to repeat on other ratings."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import pandas as pd
+
+from delvelab.analysis.estimate import Estimate
+from delvelab.analysis.preference.accuracy import estimate_accuracy
+from delvelab.analysis.preference.conditions import fit_conditions
+from delvelab.analysis.preference.means import fit_means
+from delvelab.analysis.preference.ranking import fit_ranking
+from delvelab.analysis.ratings.typed import Ratings
+from delvelab.analysis.sections.base import FOR_TEXT_A, Data
+from delvelab.display.numbers import decimal, percent
+from delvelab.errors import UserError
+
+
+@dataclass(frozen=True)
+class Result:
+    """An estimate as the report shows it, with its 95% interval and any test's p."""
+
+    estimate: float
+    low: float
+    high: float
+    p: float | None
+    # Where it is the primary test: that, in log-odds of text b as results.json has it.
+    primary: Estimate | None = None
+
+
+@dataclass(frozen=True)
+class MainResult:
+    """`what` is estimated, and in which `unit`. `fit` may raise a `UserError`."""
+
+    what: str
+    unit: str
+    fit: Callable[[Ratings], Result | None]
+    format: Callable[[float], str] = decimal
+
+
+def main_result(data: Data) -> MainResult | None:
+    """Say what the finding rests on. Between systems, it is the gap between the first two."""
+    ratings = data.ratings
+    if not len(ratings):
+        # Other rules may keep some. They have a primary test, but no first two systems to follow.
+        ratings = data.trials.rated
+        ratings = ratings.of_criterion(data.criterion) if data.criterion else ratings
+        if not (len(ratings) and ratings.by_condition):
+            return None
+    if ratings.by_condition:
+        return MainResult("The primary test", FOR_TEXT_A, partial(_primary, data))
+    if ratings.kind == "accuracy":
+        return MainResult("Accuracy", "(p is against chance)", _accuracy, percent)
+    if not len(ratings.critical):
+        return None
+    if ratings.kind == "score":
+        means = fit_means(ratings)
+        if means.differences.empty:
+            return MainResult("The mean score", "(points)", _mean, ratings.scale.format)
+        gaps, unit, shown = means.differences, "(points)", ratings.scale.format
+    elif ratings.has_systems:
+        gaps, unit, shown = _differences(data, ratings), "(log-odds)", decimal
+    else:
+        return None
+    first, second = gaps.iloc[0][["higher", "lower"]]
+    what = f"The lead of {first} over {second}"
+    return MainResult(what, unit, partial(_lead, data, first, second), shown)
+
+
+def _primary(data: Data, ratings: Ratings) -> Result | None:
+    if not ratings.by_condition:
+        return None
+    baseline = data.settings.baseline if data.settings else "distractors"
+    test = fit_conditions(ratings, data.options.controls, data.options.formula).primary(baseline)
+    return test and Result(-test.estimate, -test.high, -test.low, test.p, test)
+
+
+def _accuracy(ratings: Ratings) -> Result:
+    if ratings.kind != "accuracy":
+        raise UserError("No answer to a critical item is left.")
+    found = estimate_accuracy(ratings)
+    p = None if math.isnan(found.p) else found.p
+    return Result(found.share.value, found.share.low, found.share.high, p)
+
+
+def _mean(ratings: Ratings) -> Result:
+    mean, low, high = fit_means(ratings).table[["mean", "low", "high"]].to_numpy()[0].tolist()
+    return Result(mean, low, high, None)
+
+
+def _differences(data: Data, ratings: Ratings) -> pd.DataFrame:
+    if ratings.form == "score":
+        return fit_means(ratings).differences
+    return fit_ranking(ratings, data.options.controls).differences
+
+
+def _lead(data: Data, first: str, second: str, ratings: Ratings) -> Result:
+    """The same two systems throughout, so that a lead that is lost turns negative."""
+    gaps = _differences(data, ratings)
+    pair = gaps[gaps["higher"].isin([first, second]) & gaps["lower"].isin([first, second])]
+    if pair.empty:
+        raise UserError(f"The ratings that are left do not compare {first} with {second}.")
+    gap = Estimate(*pair[["estimate", "se", "df"]].to_numpy()[0].tolist())
+    lead = gap if pair["higher"].iloc[0] == first else -gap
+    return Result(lead.estimate, lead.low, lead.high, lead.p)
