@@ -85,7 +85,7 @@ def participants_by_id(reading: Reading) -> dict[str, set[str]]:
     matches: defaultdict[str, set[str]] = defaultdict(set)
     for names in reading.pooled_names:
         for own, pooled in names.items():
-            matches[own].add(pooled)
+            matches[str(own)].add(pooled)
             matches[pooled].add(pooled)
     raters = reading.ratings.table.get("participant")
     return dict(matches) | ({} if raters is None else {n: {n} for n in raters.cat.categories})

@@ -55,6 +55,7 @@ def main_result(data: Data) -> MainResult | None:
         return MainResult("Accuracy", "(p is against chance)", _accuracy, percent)
     if not len(ratings.critical):
         return None
+    shown: Callable[[float], str]
     if ratings.kind == "score":
         means = fit_means(ratings)
         if means.differences.empty:
@@ -74,7 +75,7 @@ def _primary(data: Data, ratings: Ratings) -> Result | None:
         return None
     baseline = data.settings.baseline if data.settings else "distractors"
     test = fit_conditions(ratings, data.options.controls, data.options.formula).primary(baseline)
-    return test and Result(-test.estimate, -test.high, -test.low, test.p, test)
+    return None if test is None else Result(-test.estimate, -test.high, -test.low, test.p, test)
 
 
 def _accuracy(ratings: Ratings) -> Result:

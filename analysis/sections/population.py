@@ -29,7 +29,8 @@ def build(data: Data) -> Section:
                 "speak for these raters only."
             ),
         )
-    if not (main := main_result(data)):
+    answers = (ratings.marked if ratings.kind == "accuracy" else ratings).y
+    if answers.min() == answers.max() or not (main := main_result(data)):
         return Section("")
     wide, narrow = main.fit(ratings), main.fit(replace(ratings, population="these raters"))
     if wide and narrow and wide.high - wide.low >= WIDER * (narrow.high - narrow.low):

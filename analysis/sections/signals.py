@@ -69,7 +69,7 @@ def build(data: Data) -> Section:
 def _summary(data: Data, raised: int, total: int) -> str:
     text = f"Of {counted(total, 'participant')}, {raised:,} raised a signal."
     if used := [name for name in data.screening.chosen if name in SIGNALS]:
-        text += f" Those who raised {' or '.join(used)} were excluded."
+        text += f" Anyone who raised {' or '.join(used)} is excluded."
     else:
         text += " No signal excludes anyone unless it is named with --exclude-signal."
     if missing := [name for name in SIGNALS if name not in data.signals]:

@@ -89,7 +89,14 @@ def test_means_are_as_observed_and_follow_a_change_of_units():
     assert list(other.mean_differences["se"]) == approx(list(20 * one.mean_differences["se"]))
     assert one.distribution.to_numpy().sum() == len(scores)
     assert one.ordinal.formula.startswith("score ~ system + (1 | participant)")
-    assert sections(one) == {"means", "score_model", "agreement", "participants", "refit"}
+    assert sections(one) == {
+        "means",
+        "score_model",
+        "agreement",
+        "population",
+        "participants",
+        "refit",
+    }
 
 
 def test_alpha_of_scores_is_krippendorffs():

@@ -34,7 +34,7 @@ class Alternative:
     @property
     def primary(self) -> Estimate | None:
         """The primary test in log-odds of text b, where that is the main result."""
-        return self.result and self.result.primary
+        return self.result.primary if self.result else None
 
     def to_dict(self) -> dict[str, Any]:
         result = self.result and {n: v for n, v in vars(self.result).items() if n != "primary"}
