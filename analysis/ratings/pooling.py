@@ -104,13 +104,18 @@ def latest_exports(
 
 
 def _continues(later: Source, earlier: Source) -> bool:
-    """Whether the raters whom both exports have did all the same trials, and then more."""
+    """Whether the raters whom both exports have did the same trials in `later`, and any more."""
     key = ["participant", "position", "chars"]
     if not all(name in source.trials for name in key for source in (later, earlier)):
         return False
     new, old = ({*s.trials[key].itertuples(index=False, name=None)} for s in (later, earlier))
     both = {trial[0] for trial in new} & {trial[0] for trial in old}
-    return {trial for trial in old if trial[0] in both} < {t for t in new if t[0] in both}
+    new, old = ({trial for trial in trials if trial[0] in both} for trials in (new, old))
+    if both and new == old:
+        # Only newcomers worked in between, or answers were corrected or erased.
+        new_time, old_time = (source.recorded.get("made") for source in (later, earlier))
+        return bool(new_time and old_time and new_time > old_time)
+    return old < new
 
 
 def _check_alike(sources: Sequence[Source]) -> None:

@@ -28,8 +28,8 @@ RATINGS, PARTICIPANTS, RECORD = "ratings.csv", "participants.csv", "export.recor
 SCORES = "scores.csv"
 SIMULATED_RECORD = "simulate.record.json"
 # What an export's record says that its tables cannot: of people who have no rows in them, of
-# interim reports, of edits, and of outputs that could not be shown.
-RECORDED = ("withdrawn", "unlisted", "looks", "edits", "missing_outputs")
+# interim reports, of edits, of outputs that could not be shown, and of when it was made.
+RECORDED = ("withdrawn", "unlisted", "looks", "edits", "missing_outputs", "made")
 
 
 def _is_exported(columns: Collection[str]) -> bool:
@@ -231,7 +231,8 @@ def _unpack(path: Path, folder: Path) -> None:
 
 def _recorded(record: Path) -> dict[str, Any]:
     try:
-        settings = json.loads(record.read_bytes())["settings"]
-        return {name: settings[name] for name in RECORDED if name in settings}
+        content = json.loads(record.read_bytes())
+        entries = content | content["settings"]
+        return {name: entries[name] for name in RECORDED if name in entries}
     except (KeyError, TypeError, ValueError) as error:
         raise UserError(f"{record} is damaged. Export the study again, or remove it.") from error

@@ -32,6 +32,12 @@ def test_weekly_exports_count_each_rater_and_answer_once(open_site, tmp_path):
     write_csv(ratings, weeks[2] / "ratings.csv")
     assert "did so on 2 rated trials" in analyze(weeks[2]).methods
 
+    # In a week of corrections alone, only the exports' records tell which is the later.
+    write_export(site.export(), before := tmp_path / "before")
+    record = json.loads((before / "export.record.json").read_text("utf-8"))
+    (before / "export.record.json").write_text(json.dumps(record | {"made": "2020-01-01"}), "utf-8")
+    assert "did so on 2 rated trials" in analyze([weeks[2], before]).methods
+
 
 @pytest.fixture
 def folder(tmp_path):
