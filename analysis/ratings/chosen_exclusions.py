@@ -37,6 +37,9 @@ def read_ids(given: Ids) -> list[str]:
             ids = [line.strip().strip('"') for line in read_text(Path(given)).splitlines()]
         except UserError as error:
             raise UserError(f"{error} {FILE_FORMAT}") from error
+    else:
+        if ids and not any(ids):
+            raise UserError(f"{given}: the column participant is empty in every row.")
     return list(dict.fromkeys(filter(None, ids)))
 
 
