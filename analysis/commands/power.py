@@ -53,15 +53,18 @@ def _counts(ctx: click.Context, option: click.Parameter, texts: tuple[str, ...])
     help="Share of ties between equal texts, in ranks or on odd points.  [default: 0.25]",
 )
 @click.option(
-    "--exclusion-rate", type=float, help="Share of participants to be excluded.  [default: 0.2]"
+    "--exclusion-rate",
+    type=float,
+    help="Share of participants to be excluded.  [default: 0.2; a panel 0]",
 )
 @click.option(
     "--participants",
+    "--raters",
     metavar="N[,N...]",
     multiple=True,
     callback=_counts,
-    help="How many you recruit; several numbers set the curve, and the first is the plan.  "
-    "[default: the study's max_participants, or 200]",
+    help="How many you recruit, or have in a panel; several numbers set the curve, and the first "
+    "is the plan.  [default: the study's max_participants, or 200]",
 )
 @click.option(
     "--items",
@@ -71,7 +74,11 @@ def _counts(ctx: click.Context, option: click.Parameter, texts: tuple[str, ...])
     help="Critical items or prompts, likewise; distractors grow in proportion. With --cheapest, "
     "all the items available.  [default: the study's]",
 )
-@click.option("--minutes", type=float, help="Paid time per participant.  [default: the study's]")
+@click.option(
+    "--minutes",
+    type=float,
+    help="Paid time per participant, or per block in a panel.  [default: the study's]",
+)
 @click.option("--hourly-pay", type=float, help="Pay per hour.  [default: the study's]")
 @click.option(
     "--fee", type=float, help="The platform's fee as a share of pay, such as 0.33.  [default: 0]"
@@ -130,7 +137,8 @@ def power(
     """Find how many participants and items a study needs.
 
     Simulates the design of STUDY (a study's folder; without one, the paper's design) and runs the
-    analysis on each simulated study. A pilot's results or export may stand in for STUDY.
+    analysis on each simulated study. A pilot's results or export may stand in for STUDY. For a
+    panel, give --raters: it finds how many items they must rate.
     """
     from dataclasses import replace
 
@@ -146,6 +154,8 @@ def power(
     if cheapest and len(items) > 1:
         raise click.UsageError("With --cheapest, --items is one number: the items available.")
     design, preference, notes, inputs = _assumptions(study, pilot, time_by_texts=cheapest)
+    if design.is_panel and not (participants or design.settings.max_participants):
+        raise click.UsageError("This study has a panel. Say how many raters, as in --raters 5.")
     given: dict[str, Any] = {name: value for name, value in assumed.items() if value is not None}
     preference = replace(preference, **{n: given.pop(n) for n in vars(preference) if n in given})
     design = replace(design, **given, participants=(participants or [design.participants])[0])
@@ -196,11 +206,17 @@ def _assumptions(
     notes = found.notes if found else ()
     if found:
         design = replace(design, exclusion_rate=found.design.exclusion_rate)
-    if found and found.minutes:
+    # A panel's raters do many blocks, so their median time is not that of one.
+    if found and found.minutes and not found.design.is_panel:
         trials = design.critical_trials, design.distractor_trials
         timed = replace(found.design, minutes=found.minutes)
         design = replace(design, minutes=timed.minutes_with(*trials))
         notes += (f"Minutes come from the pilot, whose median was {found.minutes:.1f}.",)
+    elif design.is_panel:
+        notes += (
+            "Unless you give --minutes for a block, hours come from the lengths of the texts. "
+            "Careful raters may take far longer, so time a block.",
+        )
     elif time_by_texts and design.text_minutes and design.text_minutes != design.minutes:
         notes += (
             f"By the lengths of its texts, your design takes {design.text_minutes} minutes; "

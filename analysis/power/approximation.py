@@ -1,5 +1,6 @@
-"""A formula for power. It says where to simulate, and what no number of participants can reach."""
+"""A formula for power. It says where to simulate, and what no size of study can reach."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -18,57 +19,84 @@ from delvelab.study.simulated import Preference
 # The formula is read off the plans of enough people to give about so many critical ratings.
 _RATINGS_PER_ITEM, _FEWEST_RATINGS, _MOST_RATINGS = 3, 200, 3_000
 _REPEATS = 30
+# For a panel, it is read off enough items to give about so many, in all and for each rater.
+_PANEL_RATINGS, _RATINGS_PER_RATER = 1_000, 50
+# Sizes from here on count as endless.
+_ENDLESS = 10**9
 
 
 @dataclass(frozen=True)
 class _Formula:
-    """With n participants kept, the estimate's variance is `by_items + by_participant / n`."""
+    """The parts of the estimate's variance, as they are in this `design`.
 
+    `by_raters` is what a panel's tastes add, and `by_chance` the rest of what people add.
+    """
+
+    design: Design
     effect: float
     by_items: float
-    by_participant: float
-    df: int
+    by_raters: float
+    by_chance: float
+    sets: int
 
-    @property
-    def critical_t(self) -> float:
-        return float(stdtrit(self.df, 1 - ALPHA / 2))
+    def error(self, size: float) -> tuple[float, float]:
+        """Return the standard error and its degrees of freedom, for a panel's items or the kept."""
+        design = self.design
+        if not design.is_panel:
+            return sqrt(self.by_items + self.by_chance * design.kept / size), max(self.sets - 1, 1)
+        growth = size / design.items
+        by_sets = (self.by_items + self.by_chance) / growth
+        sets = max(self.sets * growth - 1, 1)
+        if design.has_fixed_raters:
+            return sqrt(by_sets + self.by_raters / growth), sets
+        # Satterthwaite's degrees of freedom, as in the estimator.
+        variance, by_people = by_sets + self.by_raters, self.by_raters + self.by_chance / growth
+        df = variance**2 / (by_sets**2 / sets + by_people**2 / (design.kept - 1))
+        return sqrt(variance), max(df, min(sets, design.kept - 1))
 
-    def needed(self, power: float) -> float:
-        """Return how many standard errors the effect must be for this power."""
-        return float(nctdtrinc(self.df, 1 - power, self.critical_t))
-
-    def se(self, kept: float) -> float:
-        return sqrt(self.by_items + self.by_participant / kept)
+    def detectable(self, power: float, size: float) -> float:
+        """Return the effect that has this power at this size."""
+        se, df = self.error(size)
+        return se * float(nctdtrinc(df, 1 - power, stdtrit(df, 1 - ALPHA / 2)))
 
 
 def ceiling(design: Design, preference: Preference, seen: Sequence[Power] = ()) -> float:
-    """Return the power with endless participants, when only the sampling of items is left.
+    """Return the power at an endless size, when only the sampling of items, or raters, is left.
 
-    `seen` is as for `participants_for`.
+    `seen` is as for `size_for`.
     """
     formula = _formula(design, preference)
+    se, df = formula.error(_ENDLESS)
     # Far out, the noncentral t loses its precision, and the power is 1 anyway.
-    t = min(_apparent_effect(formula, seen) / formula.se(inf) if formula.by_items else inf, 30)
-    below, above = np.nan_to_num(nctdtr(formula.df, t, [-formula.critical_t, formula.critical_t]))
+    t, critical = min(_apparent_effect(formula, seen) / se, 30), stdtrit(df, 1 - ALPHA / 2)
+    below, above = np.nan_to_num(nctdtr(df, t, [-critical, critical]))
     return float(1 - above + below)
 
 
-def participants_for(
+def size_for(
     power: float, design: Design, preference: Preference, seen: Sequence[Power] = ()
 ) -> float:
-    """Return how many to recruit for this power, or infinity.
+    """Return how many to recruit for this power, or how many items a panel needs, or infinity.
 
-    `seen` are simulations of the same design with other numbers, which correct the formula.
+    `seen` are simulations of the same design at other sizes, which correct the formula.
     """
     formula = _formula(design, preference)
-    allowed = (_apparent_effect(formula, seen) / formula.needed(power)) ** 2
-    if allowed <= formula.by_items:
-        return inf
-    kept = max(design.fewest_kept, formula.by_participant / (allowed - formula.by_items))
-    return ceil(kept / (1 - design.exclusion_rate))
+    effect = _apparent_effect(formula, seen)
+    share = 1 if design.is_panel else 1 - design.exclusion_rate
+
+    def is_enough(size: int) -> bool:
+        return formula.detectable(power, size * share) <= effect
+
+    most = 1_000 * design.largest_size
+    size = bisect_left(range(most), True, design.smallest_size, key=is_enough)
+    return size if size < most else inf
 
 
 def _formula(design: Design, preference: Preference) -> _Formula:
+    if design.is_panel:
+        ratings = max(_PANEL_RATINGS, _RATINGS_PER_RATER * design.kept)
+        items = max(ceil(ratings / design.ratings_per_size), design.smallest_size)
+        return _linearised(design.with_items(min(items, design.largest_size)), preference)
     cells = (
         design.items * max(design.systems / design.texts_per_trial, 1) * max(len(design.arms), 1)
     )
@@ -92,20 +120,20 @@ def _linearised(design: Design, preference: Preference) -> _Formula:
         (flattening * sd) ** 2 for sd in (preference.item_sd, preference.taste_sd)
     )
     by_items = item_var * np.square(schedule.item_effect.totals(by_appeal)).sum()
+    by_tastes = taste_var * np.square(schedule.taste.totals(by_appeal)).sum()
     if design.outcome == "compare":
         ties = preference.tie_rate * (design.points % 2)
         chance = np.maximum((1 - ties) / (expit(leans) * expit(-leans)) - item_var - taste_var, 0)
-        by_people = taste_var * np.square(schedule.taste.totals(by_appeal)).sum()
-        by_people += weights**2 @ chance
+        by_people = weights**2 @ chance + (0 if design.is_panel else by_tastes)
     else:
         by_people = flattening**2 * _measured_variance(schedule, preference, weights, by_appeal)
-    if design.is_by_system and design.bank.outputs:
+    if design.is_by_system and design.bank.outputs and not design.is_panel:
         # Too few people leave most outputs unrated, so their effects act like chance until then.
         limit = min(by_items, item_var / design.items)
         by_items, by_people = limit, by_people + by_items - limit
     sets = len(np.unique(schedule.ratings.sets[np.abs(weights) > 1e-12]))
     effect = abs(float(by_appeal @ leans))
-    return _Formula(effect, by_items, by_people * design.kept, max(sets - 1, 1))
+    return _Formula(design, effect, by_items, by_tastes if design.is_panel else 0, by_people, sets)
 
 
 def _measured_variance(
@@ -114,15 +142,19 @@ def _measured_variance(
     """Return the variance that participants add to the estimate, where no formula gives it.
 
     The same trials are answered twice by new people, and once more without the effect, which tells
-    how far the ratings move for one unit of log-odds.
+    how far the ratings move for one unit of log-odds. A panel keeps its tastes, so that only the
+    chance in each trial is measured.
     """
     # Too small an effect would move too few answers to tell that.
     leans = schedule.leans(replace(preference, effect=max(abs(preference.effect), 10)))
-    owners = schedule.answers.people.repeat(len(weights) // len(leans))
+    is_panel = schedule.design.is_panel
+    owners = np.arange(len(leans)) if is_panel else schedule.answers.people
+    owners = owners.repeat(len(weights) // len(leans))
 
     def totals(appeals: Floats, *seeds: int) -> Floats:
         rng = np.random.default_rng(seeds)
-        tastes = preference.taste_sd * schedule.taste.sample(rng).reshape(leans.shape)
+        drawn = schedule.taste.sample(np.random.default_rng([seeds[0], 3]) if is_panel else rng)
+        tastes = preference.taste_sd * drawn.reshape(leans.shape)
         ratings = schedule.answers.draw(appeals + tastes, preference, rng)
         # A trial that is left out moves the estimate no more than one at chance does.
         ratings = np.nan_to_num(ratings, nan=schedule.design.chance or 0)
@@ -143,8 +175,9 @@ def _apparent_effect(formula: _Formula, seen: Sequence[Power]) -> float:
     total = weights = 0.0
     for run in seen:
         if 0.2 < run.power < 0.99:
-            se, z = formula.se(run.design.kept), ndtri(run.power)
+            size = run.design.items if run.design.is_panel else run.design.kept
+            se, z = formula.error(size)[0], ndtri(run.power)
             weight = run.simulations * np.exp(-(z**2)) / (run.power * (1 - run.power) * se**2)
-            total += weight * formula.needed(run.power) * se
+            total += weight * formula.detectable(run.power, size)
             weights += weight
     return total / weights if weights else formula.effect

@@ -1,6 +1,7 @@
 """A whole power analysis: the planned design, a curve around it, and the smallest that will do."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from math import ceil
 from typing import Any
@@ -8,20 +9,21 @@ from typing import Any
 import pandas as pd
 
 from delvelab.analysis.estimate import ALPHA
-from delvelab.analysis.power.approximation import ceiling, participants_for
+from delvelab.analysis.power.approximation import ceiling, size_for
 from delvelab.analysis.power.design import Design
 from delvelab.analysis.power.search import (
     Limits,
     cheapest_design,
-    fewest_participants,
     most_suggested,
+    smallest_design,
 )
 from delvelab.analysis.power.simulation import Power, check_request, simulator
+from delvelab.display.numbers import counted
 from delvelab.errors import UserError
 from delvelab.study.simulated import Preference
 
-# Larger banks are simulated only on request.
-MOST_ITEMS_SUGGESTED = 500
+# Larger banks and panels are simulated only on request.
+MOST_ITEMS_SUGGESTED, MOST_RATERS_SUGGESTED = 500, 100
 MAX_CURVE = 100
 
 
@@ -33,6 +35,9 @@ class PowerAnalysis:
     else with more. It is None where no design within the limits does. `ceiling` is the power that
     the planned items would give with endless participants. `cheapest` is None unless it was asked
     for and some design within its limits reaches `target`.
+
+    For a panel the two change places: `smallest` has the fewest items, with the planned raters if
+    they can reach `target`, and `ceiling` is their power with endless items.
     """
 
     preference: Preference
@@ -92,8 +97,11 @@ def analyze_power(
     check_request(preference, simulations)
     if not 0.5 <= target <= 0.99:
         raise UserError("The target power is a share between 0.5 and 0.99.")
-    enough = _enough_items(design, preference, target)
-    grid = _grid(design, preference, target, enough, participants, items)
+    if cheapest and design.is_panel:
+        raise UserError("A panel's raters are given, so its smallest design is its cheapest.")
+    enough = _broad_enough(design, preference, target) if preference.effect else None
+    sizes, breadths = (items, participants) if design.is_panel else (participants, items)
+    grid = _grid(design, preference, target, enough, sizes, breadths)
     with simulator(seed, workers) as simulate:
         requests = [(design, preference, simulations)]
         requests += [
@@ -105,27 +113,36 @@ def analyze_power(
         planned, null = runs[0], runs.pop() if preference.effect else runs[0]
         smallest = None
         while enough and not smallest:
-            smallest = fewest_participants(enough, preference, target, simulations, runs, simulate)
-            enough = _enough_items(_with_more_items(enough), preference, target)
+            smallest = smallest_design(enough, preference, target, simulations, runs, simulate)
+            enough = None if smallest else _broad_enough(_broader(enough), preference, target)
         best = None
         if cheapest:
             best = cheapest_design(
                 design, preference, target, simulations, cheapest, runs, simulate
             )
     points = tuple({run.design: run for run in runs}.values())
-    limit = ceiling(design, preference, [run for run in points if run.design.items == design.items])
+    alike = [run for run in points if run.design.breadth == design.breadth]
+    limit = ceiling(design, preference, alike)
     return PowerAnalysis(preference, target, planned, null, points, smallest, limit, best)
 
 
-def _with_more_items(design: Design) -> Design | None:
-    has_room = 2 * (design.items + design.distractors) <= MOST_ITEMS_SUGGESTED
-    return design.with_items(2 * design.items) if has_room else None
+def _broader(design: Design) -> Design | None:
+    """Return the design with twice the items, or a panel with a quarter more raters."""
+    if not design.is_panel:
+        has_room = 2 * (design.items + design.distractors) <= MOST_ITEMS_SUGGESTED
+        return design.with_items(2 * design.items) if has_room else None
+    raters = ceil(1.25 * design.participants)
+    if raters <= MOST_RATERS_SUGGESTED and not design.has_fixed_raters:
+        # More raters may exceed the limit on ratings.
+        with suppress(UserError):
+            return design.with_breadth(raters)
+    return None
 
 
-def _enough_items(design: Design | None, preference: Preference, target: float) -> Design | None:
-    """The design, with its items doubled until a feasible number of participants would do."""
-    while design and participants_for(target, design, preference) > most_suggested(design):
-        design = _with_more_items(design)
+def _broad_enough(design: Design | None, preference: Preference, target: float) -> Design | None:
+    """Return the design, made broader until a feasible size would do."""
+    while design and size_for(target, design, preference) > most_suggested(design):
+        design = _broader(design)
     return design
 
 
@@ -134,22 +151,22 @@ def _grid(
     preference: Preference,
     target: float,
     enough: Design | None,
-    participants: Sequence[int],
-    items: Sequence[int],
+    sizes: Sequence[int],
+    breadths: Sequence[int],
 ) -> list[Design]:
     """The curve's designs, other than the planned one."""
-    if not participants:
-        centre = participants_for(target, enough, preference) if enough else design.participants
-        fewest = ceil(design.fewest_kept / (1 - design.exclusion_rate))
+    if not breadths:
+        more = enough if enough and enough != design else _broader(design)
+        breadths = [design.breadth, more.breadth] if more else [design.breadth]
+    rows = [design.with_breadth(breadth) for breadth in breadths[: MAX_CURVE + 1]]
+    if not sizes:
+        centre = size_for(target, enough, preference) if enough else design.size
         around = [int(float(f"{centre * share:.2g}")) for share in (0.3, 0.7, 1.4)]
-        participants = [n for n in around if fewest <= n <= design.most_participants]
-        participants.append(design.participants)
-    if not items:
-        more = enough if enough and enough != design else _with_more_items(design)
-        items = [design.items, more.items] if more else [design.items]
-    if len(participants) * len(items) > MAX_CURVE:
+        most = min(row.largest_size for row in rows)
+        sizes = [*(n for n in around if design.smallest_size <= n <= most), design.size]
+    if len(sizes) * len(breadths) > MAX_CURVE:
         raise UserError(f"A curve may have at most {MAX_CURVE} points.")
-    grid = [replace(design.with_items(i), participants=n) for i in items for n in participants]
+    grid = [row.with_size(size) for row in rows for size in sizes]
     return [point for point in dict.fromkeys(grid) if point != design]
 
 
@@ -157,6 +174,9 @@ def _notes(analysis: PowerAnalysis) -> Iterator[str]:
     design, target, smallest = analysis.planned.design, analysis.target, analysis.smallest
     if not analysis.preference.effect:
         yield "With an effect of 0, every power shown is a false-positive rate."
+    elif design.is_panel:
+        if not smallest or smallest.design.participants != design.participants:
+            yield from _too_few_raters(analysis)
     elif not smallest or smallest.design.items != design.items:
         if analysis.ceiling < target:
             yield (
@@ -170,8 +190,8 @@ def _notes(analysis: PowerAnalysis) -> Iterator[str]:
                 f"With {design.items} {design.item_name}, {target:.0%} power would take more than "
                 f"{most_suggested(design):,} participants."
             )
-    elif not analysis.cheapest and (more := _with_more_items(smallest.design)):
-        needed = participants_for(target, more, analysis.preference)
+    elif not analysis.cheapest and (more := _broader(smallest.design)):
+        needed = size_for(target, more, analysis.preference)
         if needed < 0.75 * smallest.design.participants:
             yield (
                 f"More items would save participants: with {more.items} {more.item_name}, roughly "
@@ -181,3 +201,34 @@ def _notes(analysis: PowerAnalysis) -> Iterator[str]:
     if failed:
         total = sum(point.simulations for point in analysis.points)
         yield f"{failed:,} of {total:,} studies gave no estimate, and count as not significant."
+
+
+def _too_few_raters(analysis: PowerAnalysis) -> Iterator[str]:
+    """Say why a panel falls short of the target, and what would reach it."""
+    design, target, smallest = analysis.planned.design, analysis.target, analysis.smallest
+    raters, items = counted(design.participants, "rater"), design.item_name
+    if analysis.ceiling < target:
+        reason = (
+            f"No number of {items} is enough for {raters}: power levels off near "
+            f"{analysis.ceiling:.0%}, because the raters themselves are a sample."
+        )
+    else:
+        reason = (
+            f"With {raters}, {target:.0%} power would take more than "
+            f"{most_suggested(design):,} {items}. Give --items to simulate more."
+        )
+    if design.has_fixed_raters:
+        yield reason
+        return
+    if smallest:
+        found = smallest.design
+        yield f"{reason} {found.participants} raters would do, with {found.items:,} {items}."
+    else:
+        yield f"{reason} No panel of up to {MOST_RATERS_SUGGESTED} raters was found that would do."
+    settings = design.settings.model_copy(update={"population": "these raters"})
+    needed = size_for(target, design.changed(settings=settings), analysis.preference)
+    if needed <= design.largest_size:
+        yield (
+            'If the result need only speak for this panel, set population = "these raters" in '
+            f"study.toml. Roughly {needed:,} {items} would then do (by formula, not simulated)."
+        )

@@ -1,5 +1,6 @@
 """A study to plan for: its own settings and bank, with its size, its test and its cost."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,6 +10,7 @@ from typing import Any, Literal, NamedTuple, cast
 
 from delvelab.analysis.power.bank import BankOutline
 from delvelab.analysis.preference.conditions import Baseline
+from delvelab.display.numbers import counted
 from delvelab.errors import UserError, raise_if_problems
 from delvelab.study.assignment.checks import fitting_items
 from delvelab.study.assignment.items import set_of
@@ -22,7 +24,7 @@ from delvelab.study.settings import StudySettings, Trials, read_settings
 MAX_PARTICIPANTS = 20_000
 MAX_ITEMS = 10_000
 MAX_RATINGS = 1_000_000
-USUAL_PARTICIPANTS = 200
+USUAL_PARTICIPANTS, USUAL_RATERS = 200, 5
 _CANNOT = "This design cannot be simulated"
 _LIMITS = (
     f"the limits are {MAX_PARTICIPANTS:,} participants, {MAX_ITEMS:,} items and "
@@ -55,6 +57,9 @@ class Design:
     of the pay. To sketch a study that has no folder, give the number of critical items in each of
     the `conditions` (or with a number of `systems`, that of prompts) and of `distractors`.
     `critical_trials`, `distractor_trials`, `points` and `baseline` replace those settings.
+
+    In a panel, `participants` are the raters, who take blocks of `minutes` each until no work is
+    left. Nobody is expected to be excluded there, and elsewhere a fifth are.
     """
 
     settings: StudySettings = field(repr=False)
@@ -74,7 +79,7 @@ class Design:
         critical_trials: int | None = None,
         distractor_trials: int | None = None,
         participants: int | None = None,
-        exclusion_rate: float = 0.2,
+        exclusion_rate: float | None = None,
         minutes: float | None = None,
         hourly_pay: float | None = None,
         fee: float = 0.0,
@@ -101,13 +106,15 @@ class Design:
                 update=_given(trials=trials, points=points, baseline=baseline)
             ),
             "bank": bank,
-            "participants": settings.max_participants or USUAL_PARTICIPANTS,
+            "participants": settings.max_participants
+            or (USUAL_RATERS if settings.is_panel else USUAL_PARTICIPANTS),
+            "exclusion_rate": 0.0 if settings.is_panel else 0.2,
             "minutes": settings.prolific.minutes,
             "hourly_pay": settings.prolific.hourly_pay,
             "reading": reading,
         }
         values |= _given(participants=participants, minutes=minutes, hourly_pay=hourly_pay)
-        vars(self).update(values, exclusion_rate=exclusion_rate, fee=fee)
+        vars(self).update(values | _given(exclusion_rate=exclusion_rate), fee=fee)
         vars(self)["test"] = test or ("systems" if self.is_by_system else "primary")
         self._check()
 
@@ -131,9 +138,8 @@ class Design:
             f"{self.distractor_trials} distractor trials need as many distractors": (
                 not 0 <= self.distractor_trials <= self.distractors
             ),
-            "at least 2 participants in each arm must be left after exclusions"
-            if self.arms
-            else "at least 2 participants must be left after exclusions": (
+            f"at least {counted(self._fewest_per_arm, self.person_name)}"
+            f"{' in each arm' if self.arms else ''} must be left after exclusions": (
                 self.kept < self.fewest_kept
             ),
             f"a difference between {self.test} needs at least 2 of them": len(self.compared) < 2,
@@ -146,7 +152,8 @@ class Design:
                 self.bank.has_key and self.test == "systems"
             ),
             _LIMITS: (
-                self.participants > self.most_participants
+                self.size > self.largest_size
+                or self.participants > MAX_PARTICIPANTS
                 or self.items + self.distractors > MAX_ITEMS
             ),
             "minutes and pay must be positive numbers": not (
@@ -159,6 +166,58 @@ class Design:
     def items(self) -> int:
         """The number of critical items, or of prompts."""
         return self.bank.size
+
+    @property
+    def is_panel(self) -> bool:
+        return self.settings.is_panel
+
+    @property
+    def has_fixed_raters(self) -> bool:
+        """Whether the result is to speak for these raters alone."""
+        return self.settings.population == "these raters"
+
+    @property
+    def size(self) -> int:
+        """The number that a plan looks for: a panel's items, and otherwise the participants."""
+        return self.items if self.is_panel else self.participants
+
+    @property
+    def breadth(self) -> int:
+        """The other number, which limits the power at any `size`: a panel's raters, or items."""
+        return self.participants if self.is_panel else self.items
+
+    @cached_property
+    def smallest_size(self) -> int:
+        """The size that leaves enough participants, or in a panel enough items for a block."""
+        if not self.is_panel:
+            return ceil(self.fewest_kept / (1 - self.exclusion_rate))
+
+        def is_valid(items: int) -> bool:
+            try:
+                return bool(self.with_items(items))
+            except UserError:
+                return False
+
+        return bisect_left(range(self.items), True, key=is_valid)
+
+    @property
+    def largest_size(self) -> int:
+        if self.is_panel:
+            most = MAX_ITEMS * self.items // max(self.items + self.distractors, 1)
+            return min(most, MAX_RATINGS // self.ratings_per_size)
+        return min(MAX_PARTICIPANTS, MAX_RATINGS // self.ratings_per_size)
+
+    @property
+    def ratings_per_size(self) -> int:
+        """The ratings that one more participant adds, or roughly those of a panel's next item."""
+        if not self.is_panel:
+            return max(1, self.critical_trials + self.distractor_trials)
+        cap = (self.settings.ratings_per_item or self.kept) * max(len(self.arms), 1)
+        shown = min(self.texts_per_trial, 2)
+        items = (
+            self._in_focus(shown) / comb(self.texts_per_trial, shown) if self.bank.outputs else 1
+        )
+        return max(1, ceil(items * min(self.kept, cap)))
 
     @property
     def conditions(self) -> tuple[int, ...]:
@@ -235,10 +294,16 @@ class Design:
         return "prompts" if self.systems and not self.sets else "critical items"
 
     @property
+    def person_name(self) -> str:
+        return "rater" if self.is_panel else "participant"
+
+    @property
     def test_name(self) -> str:
         if self.test == "primary":
             return "accuracy against chance" if self.chance else "the primary test"
         what = {"score": " in mean score", "accuracy": " in accuracy"}.get(self.outcome, "")
+        if self.test == "systems" and self.settings.focused:
+            return f"a difference{what} between {' and '.join(self.compared[:2])}"
         has_names = self.systems or self.test != "systems"
         return f"a difference{what} between two {self.test if has_names else 'texts'}"
 
@@ -248,12 +313,11 @@ class Design:
 
     @property
     def fewest_kept(self) -> int:
-        return 2 * max(len(self.arms), 1)
+        return self._fewest_per_arm * max(len(self.arms), 1)
 
     @property
-    def most_participants(self) -> int:
-        trials = max(1, self.critical_trials + self.distractor_trials)
-        return min(MAX_PARTICIPANTS, MAX_RATINGS // trials)
+    def _fewest_per_arm(self) -> int:
+        return 1 if self.is_panel and self.has_fixed_raters else 2
 
     @cached_property
     def most_trials(self) -> int:
@@ -272,15 +336,26 @@ class Design:
 
     @property
     def compared(self) -> list[str]:
-        """The conditions, arms or systems between the first two of which the test is made."""
+        """The conditions, arms or systems between the first two of which the test is made.
+
+        With a `focus`, those are the first system that it names and the first that it does not.
+        """
+        named = [name for name in self.settings.focused if name in self.bank.systems]
+        systems = [*named[:1], *(s for s in self.bank.systems if s not in named), *named[1:]]
         names = {"conditions": list(self.bank.conditions), "arms": self.arms}
-        names["systems"] = self.bank.systems or ["a", "b"] * self.is_by_system
+        names["systems"] = systems or ["a", "b"] * self.is_by_system
         return names.get(self.test, ["critical", "baseline"])
 
     @property
     def comparisons(self) -> int:
-        """The number of such differences."""
-        return comb(len(self.compared), 2)
+        """The number of such differences. With a `focus`, only those of its systems count."""
+        is_of_systems = self.test == "systems" and self.systems
+        return self._in_focus(2) if is_of_systems else comb(len(self.compared), 2)
+
+    def _in_focus(self, size: int) -> int:
+        """Count the groups of so many systems that hold one which `focus` names, if it does."""
+        others = len(set(self.bank.systems) - set(self.settings.focused or self.bank.systems))
+        return comb(self.systems, size) - comb(others, size)
 
     @property
     def uses_distractors(self) -> bool:
@@ -290,7 +365,7 @@ class Design:
 
     @property
     def cost(self) -> float:
-        """Pay for everyone recruited, with the fee."""
+        """Pay for everyone recruited, with the fee. In a panel, that is for one block each."""
         return self.participants * self.minutes / 60 * self.hourly_pay * (1 + self.fee)
 
     @property
@@ -303,6 +378,12 @@ class Design:
         """Return the whole minutes that these numbers of trials take, at this design's pace."""
         pages, pace = self._pace
         return ceil(pages + pace * self._reading(critical_trials, distractor_trials) - 1e-9)
+
+    def with_size(self, size: int) -> "Design":
+        return self.with_items(size) if self.is_panel else replace(self, participants=size)
+
+    def with_breadth(self, breadth: int) -> "Design":
+        return replace(self, participants=breadth) if self.is_panel else self.with_items(breadth)
 
     def with_items(self, items: int, distractors: int | None = None) -> "Design":
         """Return the design with this many critical items, and by default distractors to match."""
@@ -355,7 +436,8 @@ class Design:
         names += ["exclusion_rate", "minutes", "hourly_pay", "fee", "points", "baseline", "sets"]
         names += ["arms", "systems", "test", "outcome", "texts_per_trial"]
         values = {name: getattr(self, name) for name in names}
-        return values | {"reading": self.reading and list(self.reading)}
+        values |= self.settings.model_dump(include={"ratings_per_item", "population", "focus"})
+        return values | {"panel": self.is_panel, "reading": self.reading and list(self.reading)}
 
     @property
     def _pace(self) -> tuple[float, float]:
@@ -393,7 +475,10 @@ def design_of(settings: StudySettings, bank: Bank) -> Design:
     reading = Reading(
         minutes["critical"], distractor, others, longer["critical"] - minutes["critical"]
     )
-    return Design(settings=settings, bank=BankOutline.of(bank.items, bank.outputs), reading=reading)
+    outline = BankOutline.of(bank.items, bank.outputs)
+    design = Design(settings=settings, bank=outline, reading=reading)
+    # The minutes in the settings are what Prolific pays for, which says nothing about a block.
+    return design.changed(minutes=design.text_minutes) if settings.is_panel else design
 
 
 def _given(**values: Any) -> dict[str, Any]:

@@ -1,10 +1,11 @@
 """Who rates what in a simulated study, drawn by the live study's own assignment."""
 
 import random
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from math import atanh, tanh
+from math import atanh, sqrt, tanh
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,7 @@ from delvelab.analysis.ratings.grouping import Grouping
 from delvelab.analysis.ratings.tidy import as_ratings, tidy_trials
 from delvelab.analysis.ratings.typed import Ratings, Scale
 from delvelab.stats.arrays import Codes, Floats
-from delvelab.study.assignment import Assignment, Tally, arm_counter, counters
+from delvelab.study.assignment import Assignment, Block, Tally, arm_counter, counters
 from delvelab.study.items import LETTERS, Item, items_table
 from delvelab.study.roles import RATED
 from delvelab.study.simulated import Preference, Terms
@@ -125,10 +126,9 @@ class Schedule:
             cells = fit_cells(self.ratings, codes, self.matrix.levels, y=y)
             return cells.test(*self.tested), cells.fit
         sets, raters, kept = self.ratings.sets, self.ratings.raters, np.isfinite(y)
-        assert raters is not None
         # With no decided trial, all are kept at chance, where the test finds nothing.
         y, kept = np.nan_to_num(y, nan=design.chance or 0), kept if kept.any() else ~kept
-        clusters = (np.unique(each[kept], return_inverse=True)[1] for each in (sets, raters))
+        clusters = (None if c is None else pd.factorize(c[kept], True)[0] for c in (sets, raters))
         means = fit_scores(y[kept], Scale(0, 1), codes[kept], self.matrix.levels, *clusters)
         if design.chance:
             test = means.fit.test([1])
@@ -142,15 +142,13 @@ def schedule_of(design: Design, seed: int) -> Schedule:
 
     The live study refills the gaps that exclusions leave, so the excluded need no plans.
     """
-    assignment, tally, rng = _assignment(design), Tally(), random.Random(seed)
+    arms: dict[int, str] = {}
     index: dict[tuple[str, str], int] = {}
     shown: list[tuple[Item, str]] = []
     which, people = [], []
-    for person in range(design.kept):
-        plan = assignment.draw(tally, rng)
-        tally.add([arm_counter(plan.arm)])
+    for person, plan in _blocks(design, random.Random(seed)):
+        arms[person] = plan.arm
         for trial in plan.trials:
-            tally.add(counters(trial.item, plan.arm))
             which.append(index.setdefault((trial.item.item, plan.arm), len(shown)))
             people.append(person)
             if which[-1] == len(shown):
@@ -160,6 +158,10 @@ def schedule_of(design: Design, seed: int) -> Schedule:
     terms = [each for item in items for each in appeal_terms(item, design)]
     by_item, by_taste = (RandomEffect.of(part) for part in zip(*terms, strict=True))
     appeals, owners = _parts(trials, people, len(terms) // len(items))
+    taste_weights = by_taste.weights[:, appeals]
+    if design.has_fixed_raters:
+        twins, signs = _opposite_tastes(arms, design.kept)
+        owners, taste_weights = twins[owners], taste_weights * signs[owners]
     own_draws = by_taste.draws[:, appeals] + by_taste.size * owners
     used, taste_draws = np.unique(own_draws, return_inverse=True)
 
@@ -169,6 +171,9 @@ def schedule_of(design: Design, seed: int) -> Schedule:
     table = table.apply(as_labels).iloc[rows].reset_index(drop=True)
     table = table.assign(participant=raters, choice="tie")
     ratings = as_ratings([tidy_trials(table, "The plans")], ["plans"], is_designed=True)
+    if design.has_fixed_raters:
+        # Ratings that name no raters are clustered by item set alone.
+        ratings = replace(ratings, table=ratings.table.drop(columns="participant"))
     keys = np.array([LETTERS.find(item.correct) for item in items])
     return Schedule(
         design,
@@ -176,10 +181,48 @@ def schedule_of(design: Design, seed: int) -> Schedule:
         shown,
         trials,
         RandomEffect(by_item.draws[:, appeals], by_item.weights[:, appeals], by_item.size),
-        RandomEffect(taste_draws.reshape(2, -1), by_taste.weights[:, appeals], len(used)),
+        RandomEffect(taste_draws.reshape(2, -1), taste_weights, len(used)),
         Answers(design, np.array(people), keys[trials]),
         *_model(design, ratings),
     )
+
+
+def _blocks(design: Design, rng: random.Random) -> Iterator[tuple[int, Block]]:
+    """Yield a block for each person. A panel's raters take turns until no work is left."""
+    assignment, tally = _assignment(design), Tally()
+    arms: dict[int, str] = {}
+    waiting = deque(range(design.kept))
+    while waiting:
+        person = waiting.popleft()
+        history = f"\t{person}" if design.is_panel else None
+        block = assignment.draw(tally, rng, arms.get(person), history=history)
+        if person not in arms:
+            arms[person] = block.arm
+            tally.add([arm_counter(block.arm)])
+        for trial in block.trials:
+            tally.add(counters(trial.item, block.arm))
+            tally.add(counters(trial.item, history) if history else [])
+        if block.trials:
+            yield person, block
+            if history:
+                waiting.append(person)
+
+
+def _opposite_tastes(arms: dict[int, str], people: int) -> tuple[Codes, Floats]:
+    """Return whose tastes each person has, and times what, so that they cancel within each arm.
+
+    The planted effect is then these raters' own, while they still disagree. Centring the tastes
+    would not do: log-odds that average 0 need not give shares that average 50%.
+    """
+    twins, signs = np.arange(people), np.zeros(people)
+    for arm in set(arms.values()):
+        members = [person for person in arms if arms[person] == arm]
+        if pairs := len(members) // 2:
+            first, second = members[:pairs], members[-pairs:]
+            # Someone who is left over has no taste, and the others make up the variance.
+            scale = sqrt(len(members) / (2 * pairs))
+            twins[second], signs[first], signs[second] = first, scale, -scale
+    return twins, signs
 
 
 def _parts(trials: Codes, people: list[int], count: int) -> tuple[Codes, Codes]:

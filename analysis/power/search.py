@@ -1,4 +1,4 @@
-"""Search for the fewest participants, and for the cheapest design, that reach a target power."""
+"""Search for the smallest design, and for the cheapest, that reach a target power."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 from itertools import chain
 from math import ceil, sqrt
 
-from delvelab.analysis.power.approximation import participants_for
+from delvelab.analysis.power.approximation import size_for
 from delvelab.analysis.power.design import Design
 from delvelab.analysis.power.simulation import Power, Simulate
 from delvelab.errors import UserError
@@ -16,6 +16,7 @@ from delvelab.study.simulated import Preference
 
 # Larger designs are simulated only on request.
 MOST_SUGGESTED = 3_000
+_MOST_PANEL_ITEMS, _MOST_PANEL_RATINGS = 2_000, 20_000
 # With fewer people than this the formula is rough, and the result says little about people.
 _FEWEST_SUGGESTED = 12
 _STEPS = 8
@@ -39,10 +40,14 @@ class Limits:
 
 
 def most_suggested(design: Design) -> int:
-    return min(max(MOST_SUGGESTED, design.participants), design.most_participants)
+    """Return the largest size that a search tries."""
+    most = MOST_SUGGESTED
+    if design.is_panel:
+        most = min(_MOST_PANEL_ITEMS, _MOST_PANEL_RATINGS // design.ratings_per_size)
+    return min(max(most, design.size), design.largest_size)
 
 
-def fewest_participants(
+def smallest_design(
     design: Design,
     preference: Preference,
     target: float,
@@ -51,23 +56,23 @@ def fewest_participants(
     simulate: Simulate,
     at_least: int = 0,
 ) -> Power | None:
-    """Find the fewest participants whose simulated power reaches the target. Adds to `runs`."""
+    """Find the smallest `size` whose simulated power reaches the target. Adds to `runs`."""
     # Aiming one standard error high makes the first try succeed more often than not.
     aim = min(target + sqrt(target * (1 - target) / simulations), (1 + target) / 2)
     for step in range(_STEPS + 1):
         seen = [run for run in runs if _differs_only_in_size(run.design, design)]
         full = [run for run in seen if run.simulations == simulations]
         reached = [run for run in full if run.power >= target]
-        best = min(reached, key=lambda run: run.design.participants, default=None)
-        above = best.design.participants if best else most_suggested(design) + 1
-        short = [n for run in full if (n := run.design.participants) < above]
-        guess = participants_for(aim, design, preference, seen)
+        best = min(reached, key=lambda run: run.design.size, default=None)
+        above = best.design.size if best else most_suggested(design) + 1
+        short = [n for run in full if (n := run.design.size) < above]
+        guess = size_for(aim, design, preference, seen)
         guess = max(guess, ceil(1.05 * max(short, default=0)), at_least)
         is_close = best is not None and best.interval[0] <= target and guess > 0.9 * above
         if is_close or guess >= above or step == _STEPS:
             break
-        request = (replace(design, participants=int(guess)), preference, simulations)
-        runs += simulate("Finding the fewest participants", [request])
+        request = (design.with_size(int(guess)), preference, simulations)
+        runs += simulate("Finding the smallest design", [request])
     return best
 
 
@@ -87,12 +92,12 @@ def cheapest_design(
     """
     priced = []
     for design in chain(_candidates(planned, limits), _rankings(planned, limits)):
-        needed = max(participants_for(target, design, preference), _FEWEST_SUGGESTED)
+        needed = max(size_for(target, design, preference), _FEWEST_SUGGESTED)
         if needed <= most_suggested(design):
             priced.append((needed * design.minutes, design))
     priced.sort(key=lambda pair: pair[0])
     found = [
-        fewest_participants(
+        smallest_design(
             design, preference, target, simulations, list(runs), simulate, _FEWEST_SUGGESTED
         )
         for _, design in priced[:_FINALISTS]
@@ -101,7 +106,8 @@ def cheapest_design(
 
 
 def _differs_only_in_size(one: Design, other: Design) -> bool:
-    sizeless = [f.name for f in fields(Design) if f.name != "participants"]
+    sized = "bank" if one.is_panel else "participants"
+    sizeless = [f.name for f in fields(Design) if f.name != sized]
     return all(getattr(one, name) == getattr(other, name) for name in sizeless)
 
 

@@ -35,6 +35,7 @@ class Power:
     `corrected` is how often it would also survive Bonferroni's correction for all the differences
     of its kind. `width` is the median width, in log-odds, of the 95% interval of the estimate, or
     in a ranking of the systems' scores. For a difference of means it is a share of the scale.
+    `trials` is the mean number of critical trials for each person who is kept.
     """
 
     design: Design
@@ -43,6 +44,21 @@ class Power:
     failed: int
     corrected: int = 0
     width: float = 0.0
+    trials: float = 0.0
+
+    @property
+    def blocks(self) -> float:
+        """How many blocks each person does. Only a panel's raters do more than one."""
+        return self.trials / self.design.critical_trials if self.design.is_panel else 1
+
+    @property
+    def hours(self) -> float:
+        """The time that each person gives."""
+        return self.blocks * self.design.minutes / 60
+
+    @property
+    def cost(self) -> float:
+        return self.blocks * self.design.cost
 
     @property
     def power(self) -> float:
@@ -66,7 +82,7 @@ class Power:
             "high": self.interval[1],
             "simulations": self.simulations,
             "failed": self.failed,
-            "cost": round(design.cost, 2),
+            "cost": round(self.cost, 2),
             "critical_trials": design.critical_trials,
             "distractor_trials": design.distractor_trials,
             "baseline": "distractors" if design.uses_distractors else "chance",
@@ -75,6 +91,8 @@ class Power:
             "width": self.width,
             "outcome": design.outcome,
             "texts_per_trial": design.texts_per_trial,
+            "ratings_each": self.trials,
+            "hours_each": self.hours,
         }
 
 
@@ -144,15 +162,16 @@ def simulator(seed: int, workers: int) -> Iterator[Simulate]:
         yield simulate
 
 
-def _power(design: Design, p: Floats, widths: Floats) -> Power:
+def _power(design: Design, p: Floats, widths: Floats, trials: Floats) -> Power:
     significant, corrected = (int((p * tests < ALPHA).sum()) for tests in (1, design.comparisons))
     known = widths[np.isfinite(widths)]
     width = float(np.median(known)) if len(known) else np.nan
-    return Power(design, len(p), significant, int(np.isnan(p).sum()), corrected, width)
+    failed = int(np.isnan(p).sum())
+    return Power(design, len(p), significant, failed, corrected, width, float(trials[0]))
 
 
 def _batch(job: tuple[Design, Preference, int, tuple[int, int]]) -> Floats:
-    """Return the p and the interval's width in each of some simulated studies."""
+    """Return each simulated study's p, interval width and critical trials for each person."""
     design, preference, count, seeds = job
     rng = np.random.default_rng([*seeds, design.kept, design.items, preference.effect == 0])
     schedule = schedule_of(design, seeds[0])
@@ -165,4 +184,5 @@ def _batch(job: tuple[Design, Preference, int, tuple[int, int]]) -> Floats:
         if design.has_ranking and number < _WIDTHS_PER_BATCH:
             scores = fit.tests(np.eye(schedule.matrix.levels) - 1 / schedule.matrix.levels)
             results[number, 1] = (scores["high"] - scores["low"]).median()
-    return results
+    is_critical = np.array([item.role == "critical" for item, _ in schedule.shown])
+    return np.insert(results, 2, is_critical[schedule.which].sum() / design.kept, axis=1)

@@ -24,19 +24,11 @@ def print_power(analysis: PowerAnalysis, notes: list[str]) -> None:
         f"taste sd {preference.taste_sd:.2f}, "
         + (f"{preference.tie_rate:.0%} ties, " if design.has_ties else "")
         + f"{design.exclusion_rate:.0%} excluded\n"
-        f"Each participant: {design.critical_trials} critical and {design.distractor_trials} "
-        f"distractor trials, paid for {design.minutes:g} minutes at {design.hourly_pay:g} an hour\n"
+        f"{_work(design)}\n"
     )
-    headers = [
-        design.item_name,
-        "recruited",
-        "kept",
-        "power",
-        "95% interval",
-        "simulations",
-        "cost",
-    ]
-    points = sorted(analysis.points, key=lambda run: (run.design.items, run.design.participants))
+    people = ["raters", "ratings each", "hours each"] if design.is_panel else ["recruited", "kept"]
+    headers = [design.item_name, *people, "power", "95% interval", "simulations", "cost"]
+    points = sorted(analysis.points, key=lambda run: (run.design.breadth, run.design.size))
     print_table(
         headers + ["score ±"] * design.has_ranking,
         [_row(run) + [f"{run.width / 2:.2f}"] * design.has_ranking for run in points],
@@ -44,7 +36,12 @@ def print_power(analysis: PowerAnalysis, notes: list[str]) -> None:
     click.echo(f"Planned: {_described(planned)}")
     if design.has_ranking:
         click.echo(f"A typical score's 95% interval is {planned.width:.2f} log-odds wide.")
-    if design.comparisons > 1:
+    if design.comparisons > 1 and design.test == "systems" and design.settings.focused:
+        click.echo(
+            f"Corrected for all {design.comparisons:,} differences of the systems in focus, its "
+            f"power is at least {planned.corrected / planned.simulations:.1%}."
+        )
+    elif design.comparisons > 1:
         click.echo(
             f"If you do not name the two {design.test} in advance, and so correct for all "
             f"{design.comparisons:,} differences, its power is at least "
@@ -67,11 +64,26 @@ def next_step(analysis: PowerAnalysis) -> str:
     if not analysis.smallest:
         return "run again with the smallest --effect that would matter"
     design = analysis.smallest.design
+    if design.is_panel:
+        return f"have {_bank(design)} or more, and invite {counted(design.participants, 'rater')}"
     has_items = design.items == analysis.planned.design.items
     first = "" if has_items else f"add the {design.item_name} that the smallest design needs, "
     return (
         f"{first}set max_participants in study.toml to {design.participants} or more, "
         "or look for a cheaper design with --cheapest"
+    )
+
+
+def _work(design: Design) -> str:
+    trials = f"{design.critical_trials} critical and {design.distractor_trials} distractor trials"
+    pay = f"{design.minutes:g} minutes at {design.hourly_pay:g} an hour"
+    if not design.is_panel:
+        return f"Each participant: {trials}, paid for {pay}"
+    cap = design.settings.ratings_per_item
+    raters = f"up to {counted(cap, 'rater')}" if cap else "every rater"
+    return (
+        f"Each block: {trials}, in {pay}\n"
+        f"Each item goes to {raters}, and the result speaks for {design.settings.population}"
     )
 
 
@@ -100,21 +112,24 @@ def _implied(design: Design, preference: Preference) -> str:
 
 def _row(run: Power) -> list[str]:
     design = run.design
+    work = [f"{run.trials:,.0f}", f"{run.hours:,.1f}"] if design.is_panel else [f"{design.kept:,}"]
     return [
-        *(f"{count:,}" for count in (design.items, design.participants, design.kept)),
+        *(f"{count:,}" for count in (design.items, design.participants)),
+        *work,
         percent(run.power),
         span(*run.interval, percent),
         f"{run.simulations:,}",
-        f"{design.cost:,.2f}",
+        f"{run.cost:,.2f}",
     ]
 
 
 def _described(run: Power) -> str:
     design = run.design
     distractors = f" and {design.distractors} distractors" if design.distractors else ""
+    work = f", {run.trials:,.0f} ratings and {run.hours:,.1f} hours each" if design.is_panel else ""
     return (
-        f"{design.participants:,} participants, {_bank(design)}{distractors}; "
-        f"power {_share(run)}, cost {design.cost:,.2f}"
+        f"{counted(design.participants, design.person_name)}, {_bank(design)}{distractors}{work}; "
+        f"power {_share(run)}, cost {run.cost:,.2f}"
     )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from delvelab.analysis.power import Preference, read_design, read_pilot, simulate_power
-from delvelab.analysis.power.approximation import participants_for
+from delvelab.analysis.power.approximation import size_for
 from delvelab.analysis.power.schedule import schedule_of
 from delvelab.analysis.power.simulation import expected_means
 from delvelab.errors import UserError
@@ -34,7 +34,7 @@ MARKED = {
 def test_the_formula_finds_the_size_and_no_effect_is_seldom_found(tmp_path, settings):
     design = read_design(study_of(tmp_path / "study", prompts=40, **settings))
     preference = Preference(6 if design.chance else 18, item_sd=0.4, taste_sd=0.5)
-    design = design.changed(participants=participants_for(0.7, design, preference))
+    design = design.changed(participants=size_for(0.7, design, preference))
     assert 0.5 < simulate_power(design, preference, 100).power < 0.95
     assert simulate_power(design, Preference(0, 0.4, 0.5), 100).power <= 0.1
 

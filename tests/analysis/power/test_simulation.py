@@ -6,7 +6,7 @@ import pytest
 
 from delvelab.analysis import read_ratings
 from delvelab.analysis.power import Design, Preference, analyze_power, simulate_power
-from delvelab.analysis.power.approximation import ceiling, participants_for
+from delvelab.analysis.power.approximation import ceiling, size_for
 from delvelab.analysis.power.bank import BankOutline
 from delvelab.analysis.power.pilot import usual_preference
 from delvelab.analysis.power.schedule import schedule_of
@@ -47,7 +47,7 @@ def test_the_contrast_measures_the_planted_effect(design):
 @pytest.mark.parametrize("design", KINDS.values(), ids=KINDS)
 def test_simulation_agrees_with_the_formula_and_holds_its_level(design):
     preference = Preference(effect=-12, item_sd=0.3)
-    design = replace(design, participants=participants_for(0.7, design, preference))
+    design = replace(design, participants=size_for(0.7, design, preference))
     assert simulate_power(design, preference, 200).power == pytest.approx(0.68, abs=0.1)
     null = simulate_power(design, replace(preference, effect=0), 200)
     assert 0.01 <= null.power <= 0.085 and not null.failed
