@@ -9,19 +9,20 @@ import tomlkit
 
 from benchmarks.harness import Bench
 from delvelab import analysis, experiment
-from delvelab.analysis.power import Preference, read_design, simulate_power
+from delvelab.analysis.power import Design, Preference, read_design, simulate_power
 from delvelab.analysis.preference.means import fit_means
 from delvelab.analysis.preference.ranking import fit_ranking
 from delvelab.stats.intervals import wilson
 from delvelab.workers import cores, process_map
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-STUDIES, PEOPLE = 200, 20
-# Of 20 people, 2 are inattentive and 2 rush, and all four are excluded.
+STUDIES, PEOPLE, RATERS = 200, 20, 5
+# Of 20 people, 2 are inattentive and 2 rush, and all four are excluded. A panel is careful.
 SQUARE = {"items": EXAMPLES / "latin-square/items.csv", "trials": {"critical": 12, "distractor": 0}}
 SYSTEMS = {"texts": EXAMPLES / "four-systems/outputs.csv"}
 ARMS = {"arm": [{"name": "x"}, {"name": "y"}]}
 GAPS = {"chatty": 7.68, "terse": -7.68, "careless": -5, "thorough": 5}
+PANEL = {"recruitment": "panel", "ratings_per_item": 3, "focus": ["chatty"]}
 SPOTTING = {"texts": EXAMPLES / "who-wrote-it/outputs.csv", "trials": {"critical": 7}}
 RANKS = {"criterion": [{"name": "overall", "question": "Which place?", "kind": "rank"}]}
 SCORES = {
@@ -40,6 +41,7 @@ KINDS = {
     "scores of one text": (SYSTEMS | {"texts_per_trial": 1}, SCORES, "systems", 15, GAPS),
     "accuracy, with ties": (SPOTTING, {"points": 3}, "primary", 11, {}),
     "accuracy between arms": (SPOTTING, ARMS, "arms", 24, {"x": 12, "y": -12}),
+    "a panel": (SYSTEMS, PANEL, "systems", 28, GAPS | {"chatty": 15.32, "terse": -15.32}),
 }
 
 
@@ -53,11 +55,12 @@ def run(bench: Bench) -> None:
         toml.write_text(
             tomlkit.dumps(tomlkit.parse(toml.read_text("utf-8")).unwrap() | settings), "utf-8"
         )
-        design = replace(read_design(folder), participants=PEOPLE, test=test)
+        design = read_design(folder)
+        design = replace(design, participants=RATERS if design.is_panel else PEOPLE, test=test)
         promised = simulate_power(design, Preference(effect), 2000)
         planted = Preference(0 if effects else effect, effects=effects)
         with process_map(cores()) as each:
-            jobs = [(folder, planted, test, seed) for seed in range(STUDIES)]
+            jobs = [(folder, planted, design, seed) for seed in range(STUDIES)]
             p, widths = np.array(list(each(_study, jobs))).T
         found = int((p < 0.05).sum())
         low, high = wilson(found, STUDIES)
@@ -72,10 +75,13 @@ def run(bench: Bench) -> None:
     bench.note("\n".join(rows))
 
 
-def _study(job: tuple[Path, Preference, str, int]) -> tuple[float, float]:
+def _study(job: tuple[Path, Preference, Design, int]) -> tuple[float, float]:
     """Return the p that `analyze` reports for one simulated study, and its scores' median width."""
-    folder, preference, test, seed = job
-    export = experiment.simulate_study(folder, PEOPLE, preference, seed=seed)
+    folder, preference, design, seed = job
+    test, careless = design.test, design.exclusion_rate / 2
+    export = experiment.simulate_study(
+        folder, design.participants, preference, inattentive=careless, rushing=careless, seed=seed
+    )
     results = analysis.analyze(
         export.scores if len(export.scores) else export.ratings, settings=export.settings
     )

@@ -142,7 +142,11 @@ class Design:
             f"{' in each arm' if self.arms else ''} must be left after exclusions": (
                 self.kept < self.fewest_kept
             ),
-            f"a difference between {self.test} needs at least 2 of them": len(self.compared) < 2,
+            "with one text a trial, only the systems in focus are rated, so name at least 2"
+            if self.test == "systems" and self.settings.focused
+            else f"a difference between {self.test} needs at least 2 of them": (
+                len(self.compared) < 2
+            ),
             "a study of systems is planned for the difference between two of them"
             if self.systems
             else f"{self.outcome}s are planned for the difference between text a and text b": (
@@ -341,7 +345,10 @@ class Design:
         With a `focus`, those are the first system that it names and the first that it does not.
         """
         named = [name for name in self.settings.focused if name in self.bank.systems]
-        systems = [*named[:1], *(s for s in self.bank.systems if s not in named), *named[1:]]
+        # A trial of one text has no room for the others.
+        is_alone = named and self.texts_per_trial == 1
+        others = [] if is_alone else [name for name in self.bank.systems if name not in named]
+        systems = [*named[:1], *others, *named[1:]]
         names = {"conditions": list(self.bank.conditions), "arms": self.arms}
         names["systems"] = systems or ["a", "b"] * self.is_by_system
         return names.get(self.test, ["critical", "baseline"])
@@ -349,7 +356,7 @@ class Design:
     @property
     def comparisons(self) -> int:
         """The number of such differences. With a `focus`, only those of its systems count."""
-        is_of_systems = self.test == "systems" and self.systems
+        is_of_systems = self.test == "systems" and self.systems and self.texts_per_trial > 1
         return self._in_focus(2) if is_of_systems else comb(len(self.compared), 2)
 
     def _in_focus(self, size: int) -> int:

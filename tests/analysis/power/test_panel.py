@@ -40,7 +40,7 @@ def test_raters_share_the_work_as_the_settings_say(tmp_path):
 @pytest.mark.parametrize("population", [{}, THESE], ids=["raters like these", "these raters"])
 @pytest.mark.parametrize("settings", KINDS.values(), ids=KINDS)
 def test_the_formula_finds_the_prompts(tmp_path, settings, population):
-    design = read_design(panel(tmp_path, focus=["b"], **settings, **population))
+    design = read_design(panel(tmp_path, focus=["b", "c"], **settings, **population))
     preference = Preference(6 if design.chance else 10, 0.5, 0.8 if population else 0.1)
     design = design.with_items(size_for(0.7, design, preference))
     assert 0.5 < simulate_power(design, preference, 100).power < 0.9
@@ -83,15 +83,16 @@ def test_too_few_raters_are_told_what_would_do(cli, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("options", "message"),
+    ("settings", "options", "status", "message"),
     [
-        ([], "Say how many raters"),
-        (["--raters", 1], "at least 2 raters"),
-        (["--raters", 5, "--cheapest"], "smallest design is its cheapest"),
+        ({}, [], 2, "Say how many raters"),
+        ({}, ["--raters", 1], 1, "at least 2 raters"),
+        ({}, ["--raters", 5, "--cheapest"], 1, "smallest design is its cheapest"),
+        (SCORED["one text's label"] | {"focus": ["a"]}, ["--raters", 5], 1, "name at least 2"),
     ],
 )
-def test_what_cannot_be_planned_is_refused(cli, tmp_path, options, message):
-    assert message in cli("power", panel(tmp_path), *options, fails=True).output
+def test_what_cannot_be_planned_is_refused(cli, tmp_path, settings, options, status, message):
+    assert message in cli("power", panel(tmp_path, **settings), *options, status=status).output
 
 
 def test_a_returning_rater_must_be_one_cluster():
