@@ -94,8 +94,8 @@ def size_for(
 
 def _formula(design: Design, preference: Preference) -> _Formula:
     if design.is_panel:
-        ratings = max(_PANEL_RATINGS, _RATINGS_PER_RATER * design.kept)
-        items = max(ceil(ratings / design.ratings_per_size), design.smallest_size)
+        wanted = max(_PANEL_RATINGS, _RATINGS_PER_RATER * design.kept)
+        items = max(ceil(wanted / design.ratings_per_size), design.smallest_size)
         return _linearised(design.with_items(min(items, design.largest_size)), preference)
     cells = (
         design.items * max(design.systems / design.texts_per_trial, 1) * max(len(design.arms), 1)
@@ -124,7 +124,7 @@ def _linearised(design: Design, preference: Preference) -> _Formula:
     if design.outcome == "compare":
         ties = preference.tie_rate * (design.points % 2)
         chance = np.maximum((1 - ties) / (expit(leans) * expit(-leans)) - item_var - taste_var, 0)
-        by_people = weights**2 @ chance + (0 if design.is_panel else by_tastes)
+        by_people = float(weights**2 @ chance) + (0 if design.is_panel else by_tastes)
     else:
         by_people = flattening**2 * _measured_variance(schedule, preference, weights, by_appeal)
     if design.is_by_system and design.bank.outputs and not design.is_panel:

@@ -207,7 +207,8 @@ def _too_few_raters(analysis: PowerAnalysis) -> Iterator[str]:
     """Say why a panel falls short of the target, and what would reach it."""
     design, target, smallest = analysis.planned.design, analysis.target, analysis.smallest
     raters, items = counted(design.participants, "rater"), design.item_name
-    if analysis.ceiling < target:
+    # The ceiling is approximate, so one just below the target rules nothing out.
+    if analysis.ceiling < target - 0.02:
         reason = (
             f"No number of {items} is enough for {raters}: power levels off near "
             f"{analysis.ceiling:.0%}, because the raters themselves are a sample."

@@ -83,16 +83,16 @@ def test_too_few_raters_are_told_what_would_do(cli, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("settings", "options", "status", "message"),
+    ("settings", "options", "message"),
     [
-        ({}, [], 2, "Say how many raters"),
-        ({}, ["--raters", 1], 1, "at least 2 raters"),
-        ({}, ["--raters", 5, "--cheapest"], 1, "smallest design is its cheapest"),
-        (SCORED["one text's label"] | {"focus": ["a"]}, ["--raters", 5], 1, "name at least 2"),
+        ({}, [], "Say how many raters"),
+        ({}, ["--raters", 1], "at least 2 raters"),
+        ({}, ["--raters", 5, "--cheapest"], "smallest design is its cheapest"),
+        (SCORED["one text's label"] | {"focus": ["a"]}, ["--raters", 5], "name at least 2"),
     ],
 )
-def test_what_cannot_be_planned_is_refused(cli, tmp_path, settings, options, status, message):
-    assert message in cli("power", panel(tmp_path, **settings), *options, status=status).output
+def test_what_cannot_be_planned_is_refused(cli, tmp_path, settings, options, message):
+    assert message in cli("power", panel(tmp_path, **settings), *options, status=2).output
 
 
 def test_a_returning_rater_must_be_one_cluster():
