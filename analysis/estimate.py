@@ -16,7 +16,8 @@ class Estimate:
 
     A preference is in log-odds of text b. `z` is the estimate over its standard error, and is
     referred to the t distribution on `df` degrees of freedom, which may be infinite. Where they
-    apply, `name` says what was estimated, `formula` by what model and `ratings` from how many.
+    apply, `name` says what was estimated, `formula` by what model and `ratings` from how many. An
+    `alpha` below 0.05 is the level of a planned look, for which `p` and the interval then allow.
     """
 
     estimate: float
@@ -25,19 +26,26 @@ class Estimate:
     name: str = ""
     formula: str = ""
     ratings: int | None = None
+    alpha: float = ALPHA
     p: float = field(init=False)
     low: float = field(init=False)
     high: float = field(init=False)
 
     def __post_init__(self) -> None:
+        z = abs(self.z) / widening(self.df, self.alpha)
         if self.df == inf:
-            p = erfc(abs(self.z) / sqrt(2))
+            p = erfc(z / sqrt(2))
         else:
             from scipy.special import stdtr
 
-            p = float(2 * stdtr(self.df, -abs(self.z)))
+            p = float(2 * stdtr(self.df, -z))
         for name, value in zip(["p", "low", "high"], [p, *self.interval()], strict=True):
             object.__setattr__(self, name, value)
+
+    @classmethod
+    def of(cls, row: Any, alpha: float) -> Self:
+        """Return the estimate in a row of a table of tests, which were made at this `alpha`."""
+        return cls(float(row.estimate), float(row.se), float(row.df), alpha=alpha)
 
     def __neg__(self) -> Self:
         return replace(self, estimate=-self.estimate)
@@ -53,7 +61,8 @@ class Estimate:
             from scipy.special import stdtrit
 
             quantile = float(stdtrit(self.df, 0.5 + level / 2))
-        return self.estimate - quantile * self.se, self.estimate + quantile * self.se
+        reach = quantile * widening(self.df, self.alpha) * self.se
+        return self.estimate - reach, self.estimate + reach
 
     @property
     def share(self) -> float:
@@ -72,6 +81,19 @@ class Estimate:
         """Return the numbers and, if the estimate has a name, what it describes."""
         about = ["name", "formula", "ratings", "z"] if self.name else []
         return {name: getattr(self, name) for name in [*COLUMNS, *about]}
+
+
+def widening(df: Any, alpha: float) -> Any:
+    """Return how many times as wide an interval is at a planned look's `alpha`, for one df or many.
+
+    That makes it a repeated confidence interval (Jennison and Turnbull 1989), which holds its 95%
+    wherever the study stops. With t divided by this, p is below 0.05 just where it leaves out 0.
+    """
+    if alpha == ALPHA:
+        return 1.0
+    from scipy.special import stdtrit
+
+    return stdtrit(df, alpha / 2) / stdtrit(df, ALPHA / 2)
 
 
 def _share(log_odds: float) -> float:

@@ -70,6 +70,7 @@ def analyze(
     words: Path | str | None = None,
     judges: Origin | Ratings | Sequence[Origin | Ratings] = (),
     by: str | Sequence[str] = (),
+    only: Sequence[str] | None = None,
 ) -> Results:
     """Analyse an export (a folder or zip file), a file of ratings or a DataFrame, or pool several.
 
@@ -85,8 +86,9 @@ def analyze(
     an item. `texts` names the files that hold the rated texts. `raters` and `ids` say who is who in
     pooled files, as `--raters` and `--ids` do.
     `controls` are "length", "markdown" or columns, `words` is a word list or "focal", `judges` are
-    models' ratings of the same pairs, and `by` are columns to break the result down by. A model
-    that fails is named in `Results.failures`; a mistake in the input raises `UserError`.
+    models' ratings of the same pairs, and `by` are columns to break the result down by. `only`
+    names the sections to run, such as "ranking", in place of all. A model that fails is named in
+    `Results.failures`; a mistake in the input raises `UserError`.
     """
     if not 0 < item_level < 1:
         raise UserError("The level of the items' intervals lies between 0 and 1, such as 0.95.")
@@ -143,12 +145,15 @@ def analyze(
     views = _views(data)
     _check_options(data)
     _check_kinds(views)
-    return _run_sections(data, _with_suited_judges(views))
+    return _run_sections(data, _with_suited_judges(views), only)
 
 
-def section_modules() -> list[ModuleType]:
-    """Return the modules in sections/ that declare an `ORDER`, in that order."""
+def section_modules(only: Sequence[str] | None = None) -> list[ModuleType]:
+    """Return the modules in sections/ that declare an `ORDER`, or `only` these, in that order."""
     names = [module.name for module in pkgutil.iter_modules(sections.__path__)]
+    if unknown := set(only or ()) - set(names):
+        raise UserError(f"The report has no section named {min(unknown)}.")
+    names = names if only is None else list(only)
     modules = [import_module(f"{sections.__name__}.{name}") for name in names]
     return sorted((m for m in modules if hasattr(m, "ORDER")), key=lambda module: module.ORDER)
 
@@ -159,8 +164,8 @@ def _views(data: Data) -> dict[str, Data]:
     return {name: _for_criterion(data, name) for name in names} if names[1:] else {"": data}
 
 
-def _run_sections(data: Data, views: dict[str, Data]) -> Results:
-    modules, parts = section_modules(), []
+def _run_sections(data: Data, views: dict[str, Data], only: Sequence[str] | None) -> Results:
+    modules, parts = section_modules(only), []
     with progress("Analysing", len(modules)) as advance:
         for module in modules:
             is_whole = getattr(module, "WHOLE_STUDY", False)

@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from delvelab.errors import UserError
 from delvelab.experiment.columns import RATING_COLUMNS, RUN_COLUMNS, SCORE_COLUMNS, SIGNAL_COLUMNS
 from delvelab.experiment.folder.sync import reading_data
+from delvelab.experiment.runs.looks import last_look
 from delvelab.experiment.runs.signals import signals_of
 from delvelab.experiment.storage.bank import items_by_id
 from delvelab.experiment.storage.database import Database
@@ -27,7 +28,7 @@ from delvelab.experiment.storage.people import (
 )
 from delvelab.experiment.storage.records import Person, Run, status
 from delvelab.experiment.storage.schema import edits, items, looks, people
-from delvelab.experiment.storage.state import served_names
+from delvelab.experiment.storage.state import read_state, served_names
 from delvelab.files.outputs import Record, atomic_folder, atomic_write
 from delvelab.study.criteria import KINDS
 from delvelab.study.criteria.base import Row
@@ -58,7 +59,8 @@ class Export:
 
     `details` go into the export's record: how many people were left out as `withdrawn` or as
     `unlisted` by Prolific, the `looks` taken at the results, the `edits` to the study, and any
-    systems' `missing_outputs`.
+    systems' `missing_outputs`. A steered study adds its present `systems`, and the planned `look`
+    that it has come to. `focus` has the exported names of the systems in that setting.
     """
 
     kind: RunKind
@@ -113,6 +115,14 @@ def export_from(
             "looks": entries(connection, looks),
             "edits": entries(connection, edits),
         }
+        if settings.is_steered:
+            details["systems"] = names.listed
+        if settings.focused:
+            details["focus"] = [names.label_of_listed(name) for name in settings.focused]
+        if settings.looks > 1:
+            last = last_look(connection, settings)
+            step = last.step if last.is_clear else read_state(connection, "look")
+            details["look"] = {"step": min(step, settings.looks), "is_clear": last.is_clear}
     if folder and (folder / OUTPUTS).is_file():
         # A file that is being edited must not keep anyone from their data.
         with suppress(UserError):

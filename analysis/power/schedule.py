@@ -128,8 +128,10 @@ class Schedule:
         sets, raters, kept = self.ratings.sets, self.ratings.raters, np.isfinite(y)
         # With no decided trial, all are kept at chance, where the test finds nothing.
         y, kept = np.nan_to_num(y, nan=design.chance or 0), kept if kept.any() else ~kept
-        clusters = (None if c is None else pd.factorize(c[kept], True)[0] for c in (sets, raters))
-        means = fit_scores(y[kept], Scale(0, 1), codes[kept], self.matrix.levels, *clusters)
+        by_set, by_rater = (
+            None if c is None else pd.factorize(c[kept], True)[0] for c in (sets, raters)
+        )
+        means = fit_scores(y[kept], Scale(0, 1), codes[kept], self.matrix.levels, by_set, by_rater)
         if design.chance:
             test = means.fit.test([1])
             return replace(test, estimate=test.estimate - logit(design.chance)), means.fit

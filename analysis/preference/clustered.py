@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import fdtrc, stdtr, stdtrit
 
-from delvelab.analysis.estimate import ALPHA, COLUMNS, Estimate
+from delvelab.analysis.estimate import ALPHA, COLUMNS, Estimate, widening
 from delvelab.analysis.preference.jackknife import Jackknife, Quadratic, jackknife, sandwich
 from delvelab.analysis.preference.matrix import ModelMatrix
 from delvelab.analysis.preference.newton import solve
@@ -36,7 +36,7 @@ class ClusteredFit:
     Weights that stop short of the last coefficient are padded with 0, which holds the remaining
     covariates at 0. `separated` marks the ratings of unanimous conditions, unbeaten systems and
     the like. To test a smooth function of the coefficients by the delta method, give its gradient
-    as the weights, and its `values`.
+    as the weights, and its `values`. `alpha` is that of an `Estimate`.
     """
 
     coefficients: Floats
@@ -49,10 +49,12 @@ class ClusteredFit:
     _participants: Jackknife | None
     _cells: Floats
     _unanimous: Floats
+    alpha: float = ALPHA
 
     def test(self, weights: ArrayLike, values: ArrayLike | None = None) -> Estimate:
         """Test one weighted sum of the coefficients against 0."""
-        return Estimate(*self._weighted(self._scaled(weights), values)[0, :3].tolist())
+        estimate, se, df = self._weighted(self._scaled(weights), values)[0, :3].tolist()
+        return Estimate(estimate, se, df, alpha=self.alpha)
 
     def tests(self, weights: ArrayLike, values: ArrayLike | None = None) -> pd.DataFrame:
         """Test each row of weights; the columns returned are the numbers of an `Estimate`."""
@@ -149,7 +151,8 @@ class ClusteredFit:
             floor = np.maximum(unanimous, (estimates * unanimous / model / sign_t) ** 2)
             variance = np.maximum(variance, floor)
         se = np.sqrt(variance)
-        reach, p = stdtrit(df, 1 - ALPHA / 2) * se, 2 * stdtr(df, -np.abs(estimates) / se)
+        wider = se * widening(df, self.alpha)
+        reach, p = stdtrit(df, 1 - ALPHA / 2) * wider, 2 * stdtr(df, -np.abs(estimates) / wider)
         table = np.column_stack([estimates, se, df, p, estimates - reach, estimates + reach])
         unknown = quadratic(self._unidentified) > 1e-9 * quadratic(np.eye(len(self._scales)))
         table[unknown | (model <= 0)] = np.nan
@@ -172,7 +175,8 @@ def fit_ratings(
 ) -> ClusteredFit:
     """Fit ratings, clustered by their item sets and raters. `y` replaces their answers."""
     sets = ratings.sets if ratings.set_count < len(ratings) else None
-    return fit_clustered(matrix, ratings.y if y is None else y, sets, ratings.rater_clusters)
+    y = ratings.y if y is None else y
+    return fit_clustered(matrix, y, sets, ratings.rater_clusters, ratings.alpha)
 
 
 def fit_clustered(
@@ -180,6 +184,7 @@ def fit_clustered(
     y: ArrayLike,
     sets: ArrayLike | None = None,
     participants: ArrayLike | None = None,
+    alpha: float = ALPHA,
 ) -> ClusteredFit:
     """Fit a logistic regression with errors clustered by item set and by participant.
 
@@ -214,4 +219,5 @@ def fit_clustered(
         by_person,
         cells,
         unanimous,
+        alpha,
     )

@@ -57,6 +57,7 @@ def compare_scores(people: Ratings, judge: Ratings) -> ScoreComparison:
         2 * len(names),
         np.tile(people.sets, 2),
         None if people.rater_clusters is None else np.tile(people.rater_clusters, 2),
+        people.alpha,
     )
     weights = np.hstack([-np.eye(len(names)), np.eye(len(names))])
     tests, table = fit.tests(weights), fit.table[["mean", "low", "high"]]
@@ -69,7 +70,7 @@ def compare_scores(people: Ratings, judge: Ratings) -> ScoreComparison:
         len(by_text),
         float(by_text.corr().to_numpy()[0, 1]),
         float(by_text.round(9).rank().corr().to_numpy()[0, 1]),
-        Estimate(*offset[["estimate", "se", "df"]].to_numpy()[0].tolist()),
+        Estimate.of(offset.iloc[0], people.alpha),
         means.sort_values("people_mean", ascending=False, ignore_index=True),
         scale,
     )

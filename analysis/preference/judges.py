@@ -180,7 +180,7 @@ def _fit_both(
     if (clusters := people.rater_clusters) is not None and clusters.any():
         raters = np.append(clusters, clusters.max() + 1 + np.arange(len(model)))
     y, sets = np.append(people.y, model.y), np.append(people.sets, model.sets)
-    return fit_clustered(matrix, y, sets, raters), matrix
+    return fit_clustered(matrix, y, sets, raters, people.alpha), matrix
 
 
 def _preference(

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
+from delvelab.analysis.estimate import ALPHA
 from delvelab.analysis.preference.clustered import ClusteredFit, JointTest, fit_clustered
 from delvelab.analysis.preference.matrix import ModelMatrix
 from delvelab.analysis.preference.ranking import MAX_SYSTEMS, plausible_ranks
@@ -90,6 +91,7 @@ class Means:
     table: pd.DataFrame
     differences: pd.DataFrame
     scale: Scale
+    alpha: float = ALPHA
 
 
 def estimate_means(
@@ -119,26 +121,33 @@ def fit_means(ratings: Ratings) -> Means:
     order = np.argsort(-fit.shares.round(12), kind="stable")
     higher, lower = (order[places] for places in np.triu_indices(len(names), 1))
     tests = fit.differences(higher, lower)
-    table = fit.table.assign(
-        **plausible_ranks(higher, lower, tests["p"].to_numpy(), np.full(len(names), len(names)))
-    )
+    p, sizes = tests["p"].to_numpy(), np.full(len(names), len(names))
+    table = fit.table.assign(**plausible_ranks(higher, lower, p, sizes, scores.alpha))
     table.insert(0, "system", systems)
     differences = pd.DataFrame({"higher": systems[higher], "lower": systems[lower]}).join(tests)
     differences = differences.assign(p_holm=holm(tests["p"]), q=benjamini_hochberg(tests["p"]))
-    return Means(table.iloc[order].reset_index(drop=True), differences, scores.scale)
+    return Means(table.iloc[order].reset_index(drop=True), differences, scores.scale, scores.alpha)
 
 
 def fit_cell_means(scores: Ratings, cells: Codes, count: int) -> MeanFit:
     """Fit the mean score in each of `count` cells, clustered by item set and rater."""
     sets = scores.sets if scores.set_count < len(scores) else None
-    return fit_scores(scores.y, scores.scale, cells, count, sets, scores.rater_clusters)
+    return fit_scores(
+        scores.y, scores.scale, cells, count, sets, scores.rater_clusters, scores.alpha
+    )
 
 
 def fit_scores(
-    scores: Floats, scale: Scale, cells: Codes, count: int, sets: Codes | None, raters: Codes | None
+    scores: Floats,
+    scale: Scale,
+    cells: Codes,
+    count: int,
+    sets: Codes | None,
+    raters: Codes | None,
+    alpha: float = ALPHA,
 ) -> MeanFit:
     """Fit the mean of each cell from plain arrays. The clusters are those of `fit_clustered`."""
     width = scale.high - scale.low
     y = (scores - scale.low) / width if width else np.full(len(scores), 0.5)
-    fit = fit_clustered(ModelMatrix(cells, levels=count), y, sets, raters)
+    fit = fit_clustered(ModelMatrix(cells, levels=count), y, sets, raters, alpha)
     return MeanFit(fit, observed_shares(cells, y, count), np.bincount(cells, None, count), scale)

@@ -38,6 +38,7 @@ class Ranking:
     differences: pd.DataFrame
     slopes: pd.DataFrame
     has_separation: bool
+    alpha: float = ALPHA
 
 
 def rank_systems(
@@ -106,7 +107,9 @@ def fit_ranking(ratings: Ratings, controls: Sequence[str] = ()) -> Ranking:
     tests = fit.differences(higher, lower)
     elo = ELO_CENTRE + ELO_PER_LOG_ODDS * scores
     table = scores.assign(
-        **plausible_ranks(higher, lower, tests["p"].to_numpy(), np.bincount(group)[group]),
+        **plausible_ranks(
+            higher, lower, tests["p"].to_numpy(), np.bincount(group)[group], votes.alpha
+        ),
         ratings=np.bincount(votes.appearances) if votes.from_ranks else met.sum(axis=1),
         win_rate=wins.sum(axis=1) / met.sum(axis=1),
         elo=elo["score"],
@@ -127,15 +130,20 @@ def fit_ranking(ratings: Ratings, controls: Sequence[str] = ()) -> Ranking:
     )
     slopes = control_slopes(fit, list(features.columns))
     best_first = table.iloc[order].reset_index(drop=True)
-    return Ranking(best_first, differences, slopes, bool(fit.separated.any()))
+    return Ranking(best_first, differences, slopes, bool(fit.separated.any()), votes.alpha)
 
 
-def plausible_ranks(higher: Codes, lower: Codes, p: Floats, size: Codes) -> dict[str, Codes]:
+def plausible_ranks(
+    higher: Codes, lower: Codes, p: Floats, size: Codes, alpha: float
+) -> dict[str, Codes]:
     """Return a 95% interval for each system's rank in a group of `size`, from its differences.
 
-    It is Bonferroni's correction over one system's rivals.
+    It is Bonferroni's correction over one system's rivals. At a planned look, whose `alpha` is
+    lower, a leader that passes the planned test of being ahead of each rival is simply first.
     """
     is_clear = p * (size[higher] - 1) < ALPHA
+    if alpha < ALPHA and len(p) and (p[of_leader := higher == higher[0]] < ALPHA).all():
+        is_clear |= of_leader
     above, below = (np.bincount(side[is_clear], minlength=len(size)) for side in (lower, higher))
     return {"rank_low": 1 + above, "rank_high": size - below}
 

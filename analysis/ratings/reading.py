@@ -10,6 +10,7 @@ import pandas as pd
 
 from delvelab.analysis.ratings.columns import FORM, SYSTEMS
 from delvelab.analysis.ratings.layouts import Layout
+from delvelab.analysis.ratings.looks import planned_looks
 from delvelab.analysis.ratings.pooling import Raters, latest_exports, pool
 from delvelab.analysis.ratings.sources import Origin, Reader, Source
 from delvelab.analysis.ratings.texts import TextFiles
@@ -146,6 +147,8 @@ def read(
     ratings, participants, pooled_names = pool(sources, raters, id_files)
     if population := population or _population(sources):
         ratings = replace(ratings, population=population)
+    if looks := planned_looks(sources):
+        ratings = replace(ratings, alpha=looks.level)
     settings = sources[0].settings
     if ratings.scales:
         ratings = replace(ratings, scales=_scales(ratings, sources))

@@ -28,8 +28,19 @@ RATINGS, PARTICIPANTS, RECORD = "ratings.csv", "participants.csv", "export.recor
 SCORES = "scores.csv"
 SIMULATED_RECORD = "simulate.record.json"
 # What an export's record says that its tables cannot: of people who have no rows in them, of
-# interim reports, of edits, of outputs that could not be shown, and of when it was made.
-RECORDED = ("withdrawn", "unlisted", "looks", "edits", "missing_outputs", "made")
+# interim reports, of edits, of outputs that could not be shown, of when it was made, and of
+# a steered study's present systems and planned look.
+RECORDED = (
+    "withdrawn",
+    "unlisted",
+    "looks",
+    "edits",
+    "missing_outputs",
+    "made",
+    "systems",
+    "focus",
+    "look",
+)
 
 
 def _is_exported(columns: Collection[str]) -> bool:

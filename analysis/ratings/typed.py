@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
+from delvelab.analysis.estimate import ALPHA
 from delvelab.analysis.ratings.cells import (
     as_labels,
     codes_of,
@@ -90,6 +91,8 @@ class Ratings:
     from_ranks: bool = False
     # Whom intervals speak for, which decides `rater_clusters`.
     population: RaterPopulation = "raters like these"
+    # The level of the planned look at which these ratings are tested. With one look it is 0.05.
+    alpha: float = ALPHA
 
     def __len__(self) -> int:
         return len(self.table)

@@ -62,7 +62,7 @@ def main_result(data: Data) -> MainResult | None:
             return MainResult("The mean score", "(points)", _mean, ratings.scale.format)
         gaps, unit, shown = means.differences, "(points)", ratings.scale.format
     elif ratings.has_systems:
-        gaps, unit, shown = _differences(data, ratings), "(log-odds)", decimal
+        gaps, unit, shown = differences_between(data, ratings), "(log-odds)", decimal
     else:
         return None
     first, second = gaps.iloc[0][["higher", "lower"]]
@@ -91,7 +91,7 @@ def _mean(ratings: Ratings) -> Result:
     return Result(mean, low, high, None)
 
 
-def _differences(data: Data, ratings: Ratings) -> pd.DataFrame:
+def differences_between(data: Data, ratings: Ratings) -> pd.DataFrame:
     if ratings.form == "score":
         return fit_means(ratings).differences
     return fit_ranking(ratings, data.options.controls).differences
@@ -99,10 +99,10 @@ def _differences(data: Data, ratings: Ratings) -> pd.DataFrame:
 
 def _lead(data: Data, first: str, second: str, ratings: Ratings) -> Result:
     """The same two systems throughout, so that a lead that is lost turns negative."""
-    gaps = _differences(data, ratings)
+    gaps = differences_between(data, ratings)
     pair = gaps[gaps["higher"].isin([first, second]) & gaps["lower"].isin([first, second])]
     if pair.empty:
         raise UserError(f"The ratings that are left do not compare {first} with {second}.")
-    gap = Estimate(*pair[["estimate", "se", "df"]].to_numpy()[0].tolist())
+    gap = Estimate.of(pair.iloc[0], ratings.alpha)
     lead = gap if pair["higher"].iloc[0] == first else -gap
     return Result(lead.estimate, lead.low, lead.high, lead.p)

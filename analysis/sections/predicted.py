@@ -34,7 +34,7 @@ def applies(data: Data) -> bool:
 def build(data: Data) -> Section:
     assert data.predicted
     kind, first, second = data.predicted
-    found = (_shares if data.ratings.by_condition else _means)(data, kind, first, second)
+    found = predicted_test(data)
     if found is None or math.isnan(found[0].p):
         untested = PredictedVerdict(kind, dict.fromkeys([first, second]), None, "", data.naming)
         return Section(TITLE, [str(untested)], verdicts=[untested])
@@ -51,6 +51,12 @@ def build(data: Data) -> Section:
             "on its own."
         ),
     )
+
+
+def predicted_test(data: Data) -> Found | None:
+    """Return the test, or None if the ratings lack one of its two groups."""
+    assert data.predicted
+    return (_shares if data.ratings.by_condition else _means)(data, *data.predicted)
 
 
 def _shares(data: Data, kind: str, first: str, second: str) -> Found | None:
@@ -80,7 +86,8 @@ def _means(data: Data, kind: str, first: str, second: str) -> Found | None:
         return None
     found = compare_means(grouping, len(grouping.names))
     row = next(r for r in records(found.comparisons) if {r.group, r.against} == {first, second})
-    test = Estimate(row.estimate if row.group == first else -row.estimate, row.se, row.df)
+    test = Estimate.of(row, scores.alpha)
+    test = test if row.group == first else -test
     means = found.groups.set_index("group")["mean"][[first, second]]
     verdict = PredictedMeansVerdict(kind, dict(zip(means.index, means, strict=True)), test, scale)
     show, measure = (scale.format, "mean score") if scale else (percent, "accuracy")

@@ -11,6 +11,7 @@ from delvelab import __version__
 from delvelab.analysis.ratings.chosen_exclusions import participants_by_id
 from delvelab.analysis.ratings.columns import FORM
 from delvelab.analysis.ratings.exclusions import LISTED
+from delvelab.analysis.ratings.looks import planned_looks
 from delvelab.analysis.sections.base import Data, Section
 from delvelab.display.numbers import counted, listed
 from delvelab.display.tables import Table
@@ -141,7 +142,9 @@ def _items(plan: Preregistration, data: Data) -> Iterator[Departure]:
 
 def _collection(plan: Preregistration, data: Data) -> Iterator[Departure]:
     # A panel's raters have no set number of trials.
-    if plan.participants and data.settings and not data.settings.is_panel:
+    look = planned_looks(data.reading.sources)
+    is_sized = data.settings and not data.settings.is_panel and not (look and look.closed)
+    if plan.participants and data.settings and is_sized:
         positions = data.trials.frame.groupby("participant", observed=True)["position"].max()
         finished = int((positions >= data.settings.trials.total).sum())
         if finished != plan.participants:
@@ -155,7 +158,13 @@ def _collection(plan: Preregistration, data: Data) -> Iterator[Departure]:
         started = pd.to_datetime(data.people["started"], utc=True, errors="coerce")
         if early := int((started < plan.written).sum()):
             yield "timing", "plan before data", f"{counted(early, 'participant')} began before it"
+    yield from _unplanned_looks(data, has_planned=look is not None)
+
+
+def _unplanned_looks(data: Data, has_planned: bool) -> Iterator[Departure]:
     for look in (look for looks in data.reading.recorded("looks") for look in looks):
+        if has_planned and look.get("step"):
+            continue
         when = "at an unrecorded time"
         if look["at"] is not None:
             when = f"{datetime.fromtimestamp(look['at'], UTC):%Y-%m-%d %H:%M} UTC"

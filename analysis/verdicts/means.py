@@ -48,7 +48,7 @@ class MeansVerdict(Verdict):
         leader, *others = (Mean(*row) for row in rows["data"])
         if not others:
             return cls("alone", leader, None, None, 1, 0, 0, means.scale)
-        margin = Estimate(*differences[["estimate", "se", "df"]].to_numpy()[0].tolist())
+        margin = Estimate.of(differences.iloc[0], means.alpha)
         holding = int((differences["q"] < ALPHA).sum())
         outcome: Literal["ahead", "highest", "no_difference", "level"] = "highest"
         if math.isclose(table["mean"].min(), leader.mean):

@@ -232,7 +232,7 @@ def judge_ranking(
     table, differences = ranking.table, ranking.differences
     leader, runner_up = (_standing(row) for row in table.head(2).to_dict("records"))
     gap = differences.iloc[0]
-    margin = Estimate(float(gap["estimate"]), float(gap["se"]), float(gap["df"]))
+    margin = Estimate.of(gap, ranking.alpha)
     holding = int((benjamini_hochberg(differences["p"]) < ALPHA).sum())
     outcome: Literal["ahead", "highest", "no_difference", "level"] = "highest"
     if (table["win_rate"] == 0.5).all() and abs(margin.estimate) < 1e-6:

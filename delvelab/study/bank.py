@@ -65,6 +65,13 @@ def _misfits(items: list[Item], outputs: list[Output], settings: StudySettings) 
     known = systems_in(items, outputs)
     if unknown := [name for name in settings.focused if name not in known]:
         yield f"focus names {listed(unknown)}, and the systems are: {listed(known, 20) or 'none'}"
+    has_key = any(output.is_correct for output in outputs)
+    if settings.focus == "best" and (not outputs or has_key):
+        yield 'focus = "best" needs a study made with init --texts, and no right answers'
+    if settings.looks > 1 and settings.is_panel and not settings.ratings_per_item:
+        yield "looks come at equal steps of a panel's work, so set ratings_per_item"
+    elif not settings.is_panel and settings.looks > (settings.max_participants or 1):
+        yield "looks come at equal steps of max_participants, so set that to the most you would pay"
     shown = [item for item in items if getattr(settings.trials, item.role, 0)]
     if count != 2 and not outputs and not any(item.kind == "drawn" for item in items):
         yield f"texts_per_trial is {count}, which needs a study made with init --texts"

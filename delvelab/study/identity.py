@@ -41,6 +41,9 @@ class Names:
     def label(self, stored: str) -> str:
         return self.labels.get(stored, stored)
 
+    def stored_name(self, label: str) -> str:
+        return next((stored for stored, own in self.labels.items() if own == label), label)
+
     def label_of_listed(self, name: str) -> str:
         """Return the label of the system that has this name in the study's files."""
         return self.label(self.systems.get(name, name))

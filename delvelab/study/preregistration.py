@@ -16,11 +16,11 @@ from delvelab.study.settings import Arm, Criterion, StudySettings
 # The settings that can change what is found. Codes, pay and most wording cannot.
 _PLANNED = (
     *("language", "points", "text_format", "baseline", "recruitment", "devices"),
-    *("texts_per_trial", "feedback", "ratings_per_item", "population", "focus"),
+    *("texts_per_trial", "feedback", "ratings_per_item", "population", "focus", "looks"),
 )
 # A plan that lacks these settings is from a release in which they could only be so.
-_BEFORE_KINDS = {"texts_per_trial": 2, "feedback": False, "kinds": []}
-_BEFORE_PANELS = {"population": "raters like these"}
+_UNSTATED = {"texts_per_trial": 2, "feedback": False, "kinds": []}
+_UNSTATED |= {"population": "raters like these", "focus": "even", "looks": 1}
 
 
 class Preregistration(BaseModel):
@@ -50,8 +50,7 @@ class Preregistration(BaseModel):
     @field_validator("settings")
     @classmethod
     def _complete(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        implied = _BEFORE_KINDS | _BEFORE_PANELS
-        return settings | {n: value for n, value in implied.items() if n not in settings}
+        return settings | {n: value for n, value in _UNSTATED.items() if n not in settings}
 
     @property
     def bank_hash(self) -> str:
@@ -79,6 +78,8 @@ def planned_settings(settings: StudySettings) -> dict[str, Any]:
     """Return the settings that a plan fixes, by their dotted names in study.toml."""
     values = settings.model_dump(mode="json")
     planned = {name: values[name] for name in _PLANNED}
+    if settings.looks > 1:
+        planned["max_participants"] = settings.max_participants
     for table in ("trials", "exclusions"):
         planned |= {f"{table}.{name}": value for name, value in values[table].items()}
     planned["questions"] = [f"{c.name}: {c.question}".lstrip(": ") for c in settings.criteria]

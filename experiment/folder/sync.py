@@ -97,6 +97,8 @@ def install(study: Study, database: Database, clock: Callable[[], float] = time.
             names=asdict(edited.names),
             bank_digest=edited.bank_digest,
             folder=str(study.folder.resolve()),
+            # A restart may have cut it short.
+            steering_since=None,
             secret=read_state(connection, "secret") or secrets.token_hex(32),
             installation=read_state(connection, "installation") or secrets.token_hex(32),
         )

@@ -75,7 +75,7 @@ def link(study: Path, prolific_id: str) -> None:
 @yes_flag
 @click.option("--no-visit", is_flag=True, help="Do not try the study's public address first.")
 def publish(study: Path, yes: bool, no_visit: bool) -> None:
-    """Start recruiting, resume after a pause, or add places."""
+    """Start recruiting, resume after a pause, or add places, such as those up to the next look."""
     from delvelab.experiment.prolific.launch.publish import publish_study
 
     state = publish_study(study, _asking(yes), visit=not no_visit)

@@ -2,7 +2,7 @@
 
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -82,15 +82,7 @@ def item_counts(connection: sa.Connection, now: float) -> list[ItemCount]:
 
 def balance_of(connection: sa.Connection, study: Study, now: float) -> dict[str, Balance]:
     """Return the balance of each arm of a study as it is served. Without arms there is just one."""
-    unready, names = list(_not_yet_usable(connection, now)), served_names(connection)
-    shown = textless_items(connection, (item_id for item_id, _, _ in unready))
-    held = Counter(named for item_id, arm, _ in unready for named in counters(shown[item_id], arm))
-
-    def usable(group: str) -> Counter[str]:
-        totals = read_counts(connection, group)
-        return Counter({key: total - held[group, key] for key, total in totals.items()})
-
-    balances = {}
+    usable, names, balances = usable_counts(connection, now), served_names(connection), {}
     for arm in study.assignment.arms:
         spreads = list(_item_spreads(study, arm, usable(item_group(arm))))
         if pairings := study.assignment.pairings:
@@ -99,6 +91,19 @@ def balance_of(connection: sa.Connection, study: Study, now: float) -> dict[str,
         else:
             balances[arm] = Balance(spreads, {}, {})
     return balances
+
+
+def usable_counts(connection: sa.Connection, now: float) -> Callable[[str], Counter[str]]:
+    """Return a lookup of the counters, less the ratings that they only expect."""
+    unready = list(_not_yet_usable(connection, now))
+    shown = textless_items(connection, (item_id for item_id, _, _ in unready))
+    held = Counter(named for item_id, arm, _ in unready for named in counters(shown[item_id], arm))
+
+    def usable(group: str) -> Counter[str]:
+        totals = read_counts(connection, group)
+        return Counter({key: total - held[group, key] for key, total in totals.items()})
+
+    return usable
 
 
 def items_due(connection: sa.Connection, study: Study, person: Person) -> int:

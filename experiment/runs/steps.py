@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from delvelab.experiment.folder.load import Study
 from delvelab.experiment.runs.balance import items_due
+from delvelab.experiment.runs.looks import last_look
 from delvelab.experiment.storage.bank import store_items
 from delvelab.experiment.storage.counters import read_counts
 from delvelab.experiment.storage.database import Database
@@ -148,7 +149,7 @@ def enter(live: LiveStudy, visitor: Visitor) -> str:
             if visitor.external_id and was_erased(connection, visitor.external_id):
                 raise TurnedAway("took_part")
             _release_idle(live, connection)
-            _check_entry(connection)
+            _check_entry(live, connection)
             _claim_place(live, connection)
             if visitor.device not in settings.devices:
                 raise TurnedAway("wrong_device")
@@ -195,7 +196,7 @@ def consent(live: LiveStudy, token: str, agrees: bool) -> None:
             return
         if agrees:
             if person.is_included and run.started_at < run.seen_at - IDLE_S:
-                _check_entry(connection)
+                _check_entry(live, connection)
                 run.started_at = run.seen_at
             if person.is_included and not person.holds_place:
                 _claim_place(live, connection)
@@ -227,7 +228,7 @@ def start(live: LiveStudy, token: str, device: str = "", after_run: int | None =
             return
         check_installation(live, connection)
         if settings.is_panel and person.is_included:
-            _check_entry(connection)
+            _check_entry(live, connection)
         if is_further and person.run.trials:
             add_run(connection, person, settings.exclusions, person.run.seen_at)
         person.run.device = device or person.run.device
@@ -245,7 +246,7 @@ def start(live: LiveStudy, token: str, device: str = "", after_run: int | None =
             person.arm,
             history=person.history if settings.is_panel else None,
             is_first=not person.earlier.answered,
-            weights=read_state(connection, "weights"),
+            weights=read_state(connection, "weights") if settings.focus == "best" else None,
         )
         _begin(live, connection, person, block)
 
@@ -289,7 +290,8 @@ def work_left(live: LiveStudy, person: Person) -> int:
     with live.database.writing() as connection:
         _release_idle(live, connection)
     with live.database.reading() as connection:
-        return items_due(connection, live.study, person)
+        is_closed = last_look(connection, live.study.settings).is_clear
+        return 0 if is_closed else items_due(connection, live.study, person)
 
 
 def record(
@@ -404,7 +406,9 @@ def _release_idle(live: LiveStudy, connection: sa.Connection) -> None:
         save_people(connection, released, live.study.settings.exclusions)
 
 
-def _check_entry(connection: sa.Connection) -> None:
+def _check_entry(live: LiveStudy, connection: sa.Connection) -> None:
+    if last_look(connection, live.study.settings).is_clear:
+        raise TurnedAway("closed")
     if (entry := read_state(connection, "entry")) != "open":
         raise TurnedAway(entry)
 

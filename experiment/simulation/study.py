@@ -12,8 +12,11 @@ from delvelab.cli.console import progress
 from delvelab.errors import UserError
 from delvelab.experiment.export import Export, export_from
 from delvelab.experiment.folder.load import load_study
+from delvelab.experiment.runs.looks import last_look
 from delvelab.experiment.runs.panel import invite
+from delvelab.experiment.runs.steps import LiveStudy
 from delvelab.experiment.simulation.participant import Crowd, Manner, Participant, Send
+from delvelab.experiment.steering import steer
 from delvelab.experiment.storage.engine import FILE_NAME
 from delvelab.experiment.web.app import build_app
 from delvelab.experiment.web.context import live_study_of
@@ -59,7 +62,8 @@ def simulate_study(
 ) -> Export:
     """Return simulated runs of a study, of which the given shares are inattentive or rushing.
 
-    The export's `details` hold what was planted, and `simulated_as` says who behaved how.
+    The export's `details` hold what was planted, and `simulated_as` says who behaved how. A study
+    with `looks` may close before all have come.
     """
     if not 1 <= participants <= MAX_PARTICIPANTS:
         raise UserError(f"A simulation takes 1 to {MAX_PARTICIPANTS:,} participants.")
@@ -68,41 +72,54 @@ def simulate_study(
     loaded, rng, clock = load_study(study), random.Random(seed), Clock()
     settings = loaded.settings
     unsigned = settings.prolific.model_copy(update={"signed_links": False})
-    admitting = {"max_participants": None, "devices": ("desktop",), "prolific": unsigned}
+    # Looks are planned for the study's own size, which a simulation otherwise ignores.
+    most = settings.max_participants if settings.looks > 1 and not settings.is_panel else None
+    participants = min(participants, most or participants)
+    admitting = {"max_participants": most, "devices": ("desktop",), "prolific": unsigned}
     planted = (preference or Preference()).for_study(settings, loaded.items, loaded.outputs)
     settings = settings.model_copy(update=admitting)
     manners = _manners(participants, inattentive, rushing, rng)
     with tempfile.TemporaryDirectory() as scratch:
         served, location = replace(loaded, settings=settings), Path(scratch, FILE_NAME)
         app = build_app(served, location, clock=clock, seeded_rng=rng, kind="simulated")
+        live = live_study_of(app)
         with (
-            live_study_of(app).database as database,
+            live.database as database,
             progress("Simulated participants", participants) as advance,
         ):
             crowd = Crowd(settings, database, Population(planted, seed), fetches_texts=False)
             send = sender(app)
             people = (Participant(crowd, n, send, m, clock.wait) for n, m in enumerate(manners))
             if settings.is_panel:
-                _work_through(list(people), rng, advance)
+                _work_through(live, list(people), rng, advance)
             for person in people:
                 person.take_study(settings.trials.total, _about(settings, rng))
                 advance(1)
+                if not _goes_on(live):
+                    break
             export = export_from(database, loaded.settings, "simulated", clock(), loaded.folder)
-    described = export.participants.assign(simulated_as=manners)
+    described = export.participants.assign(simulated_as=manners[: len(export.participants)])
     return replace(export, participants=described, details=export.details | asdict(planted))
 
 
 def _work_through(
-    raters: list[Participant], rng: random.Random, advance: Callable[[int], None]
+    live: LiveStudy, raters: list[Participant], rng: random.Random, advance: Callable[[int], None]
 ) -> None:
     """Invite a panel, whose raters then take a block each in turn until no work is left."""
     crowd = raters[0].crowd
     tokens = invite(crowd.database, [f"sim{r.number}" for r in raters], 0, "simulated", rng)
     for rater, token in zip(raters, tokens.values(), strict=True):
         rater.address = f"/run/{token}"
-    while sum(rater.take_block(_about(crowd.settings, rng)) for rater in raters):
+    while sum(_goes_on(live) and r.take_block(_about(crowd.settings, rng)) for r in raters):
         pass
     advance(len(raters))
+
+
+def _goes_on(live: LiveStudy) -> bool:
+    """Steer the study as its server would, and say whether it is still open."""
+    steer(live.study, live.database, live.clock, live.kind)
+    with live.database.reading() as connection:
+        return not last_look(connection, live.study.settings).is_clear
 
 
 def _about(settings: StudySettings, rng: random.Random) -> dict[str, str]:

@@ -38,9 +38,13 @@ state = Table(
     Column("scoring_digest", Text),
     # The id of the last person who came before an arm was added. Arms are level after them.
     Column("arms_level_after", Integer, nullable=False),
-    # For each system, how much it is to be shown, and for how many people that was worked out.
+    # For each system, how much it is to be shown, and from how many runs that was worked out.
     Column("weights", JSON, nullable=False),
-    Column("weighed_people", Integer, nullable=False),
+    Column("weighed_runs", Integer, nullable=False),
+    # The planned look that the study is nearest to, or that closed it. Reports use its level.
+    Column("look", Integer, nullable=False),
+    # Since when some host has been working out weights or taking a look.
+    Column("steering_since", Double),
     # open, paused or closed.
     Column("entry", Text, nullable=False),
     Column("password_hash", Text),
@@ -171,6 +175,8 @@ looks = Table(
     Column("participants", Integer),
     Column("step", Integer),
     Column("is_clear", Boolean),
+    # In a panel, the systems that were tested. Other ones get looks of their own.
+    Column("subject", Text),
 )
 
 # Who has had which bonus. Payments from before amounts were kept have no `cents`.

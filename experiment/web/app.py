@@ -16,6 +16,7 @@ from delvelab.experiment.folder.load import Study, load_study
 from delvelab.experiment.folder.password import current_hash
 from delvelab.experiment.folder.sync import install, note_location, refuse_stranded_data
 from delvelab.experiment.runs.steps import LiveStudy, check_installation
+from delvelab.experiment.steering import Steerer
 from delvelab.experiment.storage.database import Database
 from delvelab.experiment.storage.engine import location_of
 from delvelab.experiment.storage.state import read_state
@@ -45,6 +46,9 @@ def build_app(study: Study, location: Path | str, **options: Any) -> Flask:
     served = _go_live(app, study, location, options)
     app.config.update(MAX_CONTENT_LENGTH=MAX_REQUEST_BYTES, SEND_FILE_MAX_AGE_DEFAULT=31_536_000)
     app.extensions["live"] = served
+    # A simulation steers between its participants, so that a seed fixes the result.
+    if served.study.settings.is_steered and served.kind == "real":
+        app.extensions["steerer"] = Steerer(served.study, served.database, served.clock)
     app.wsgi_app = ProxyFix(app.wsgi_app, x_for=0, x_proto=1, x_prefix=1)  # type: ignore[method-assign]
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     pages.install(app, served.study)

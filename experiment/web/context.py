@@ -19,6 +19,12 @@ def live_study_of(app: Flask) -> LiveStudy:
     return cast(LiveStudy, app.extensions["live"])
 
 
+def wake_steerer() -> None:
+    """Have any weights or look that are due worked out, without waiting for that."""
+    if steerer := current_app.extensions.get("steerer"):
+        steerer.wake()
+
+
 def entry_query() -> dict[str, str]:
     """Return the request's query. A + stays one, since panels leave it unescaped in ids."""
     pairs = parse_qsl(request.query_string.decode(errors="replace").replace("+", "%2B"))

@@ -13,9 +13,9 @@ from delvelab.experiment.recruiters import Identity, recruiter_for
 from delvelab.experiment.recruiters.entry import preview_key
 from delvelab.experiment.runs import steps
 from delvelab.experiment.runs.steps import Answer, InvalidAnswer, TurnedAway, Visitor
-from delvelab.experiment.storage.records import Person, Run
+from delvelab.experiment.storage.records import ANSWERED_ALL, Person, Run
 from delvelab.experiment.web import forms
-from delvelab.experiment.web.context import entry_query, live, matches
+from delvelab.experiment.web.context import entry_query, live, matches, wake_steerer
 from delvelab.experiment.web.devices import device_of
 from delvelab.experiment.web.pages import exit_page, feedback_for, page
 from delvelab.experiment.web.shown import next_shown, starts_of
@@ -57,6 +57,8 @@ def show(token: str) -> Response:
     """Show the page that is due."""
     person, settings = steps.visit(live(), token), live().study.settings
     due, is_preview = person.run.page, person.kind == "preview"
+    if due in ANSWERED_ALL:
+        wake_steerer()
     is_away = steps.is_away(live(), person) and "resume" not in request.args
     if settings.is_panel and (due == "completed" or is_away):
         response = make_response(_between_blocks(person))
@@ -167,7 +169,8 @@ def answers(token: str) -> Response:
         person, stored = steps.record(live(), token, given, sent.browser.model_dump())
     except (ValidationError, InvalidAnswer):
         abort(400)
-    run = person.run
+    if (run := person.run).page in ANSWERED_ALL:
+        wake_steerer()
     reply = {"answered": run.last_answered, "stored": stored, "elapsed_ms": _elapsed_ms(run)}
     return _json(reply | ({"feedback": said} if (said := feedback_for(person)) else {}))
 

@@ -100,6 +100,10 @@ cat("\nPrimary test, in log-odds of text b as in results.json\n")
 {% if is_unanimous %}
 cat("Some ratings are unanimous. delvelab corrects those by Firth's method, and this does not.\n")
 {% endif %}
-print(rbind(R = c(estimate = estimate, se = se, df = df, p = 2 * pt(-abs(estimate / se), df)),
+t <- estimate / se
+{% if primary.alpha < 0.05 %}
+t <- t * qt(0.025, df) / qt({{ primary.alpha }} / 2, df)  # Allow for the planned looks.
+{% endif %}
+print(rbind(R = c(estimate = estimate, se = se, df = df, p = 2 * pt(-abs(t), df)),
             delvelab = c({{ "%.6f, %.6f, %.3f, %.6g" | format(primary.estimate, primary.se, primary.df, primary.p) }})))
 {% endif %}

@@ -133,6 +133,17 @@ class Assignment:
         pools = self._pools[arm]["critical"]
         return sum(is_due(item, ratings, own.enough, seen) for pool in pools for item in pool)
 
+    def work(self, counts: CounterLookup) -> tuple[int, int]:
+        """Count the ratings that a panel has given, of all that `ratings_per_item` asks for."""
+        each, given = self._settings.ratings_per_item or 1, []
+        for arm, pools in self._pools.items():
+            if self.pairings:
+                given += self.pairings.ratings(counts, arm)
+            else:
+                ratings = counts(item_group(arm))
+                given += [ratings.get(item.item, 0) for pool in pools["critical"] for item in pool]
+        return sum(min(count, each) for count in given), each * len(given)
+
     def _history(self, scope: str, role: str) -> History:
         cap = self._settings.ratings_per_item
         return History(scope, cap if cap and role == "critical" else math.inf)

@@ -153,6 +153,14 @@ class Pairings:
         )
         return ceil(pairs / min(max(comb(self.size, 2), 1), len(self.pairs)))
 
+    def ratings(self, counts: CounterLookup, arm: str) -> list[int]:
+        """Return the count of each pair of systems on each prompt where it can be shown."""
+        return [
+            count
+            for place, rows in enumerate(self._rows)
+            for count in self._by_prompt(place, counts, arm)[self._fit(*rows)].astype(int).tolist()
+        ]
+
     def _is_due(self, place: int, counts: CounterLookup, arm: str, history: History) -> Flags:
         is_new = self._by_prompt(place, counts, history.scope) == 0
         return np.asarray(is_new & (self._by_prompt(place, counts, arm) < history.enough))

@@ -8,6 +8,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from delvelab.errors import raise_if_problems
 from delvelab.files.toml import read_toml
+from delvelab.study.looks import MAX_LOOKS
 from delvelab.study.roles import SCORED
 from delvelab.study.settings.base import Section, Words
 from delvelab.study.settings.design import Arm, Criterion
@@ -158,9 +159,18 @@ class StudySettings(Section):
         default="raters like these",
         description='Whom the intervals speak for: "raters like these", or only "these raters".',
     )
-    focus: Literal["even"] | tuple[Words, ...] = Field(
+    focus: Literal["even", "best"] | tuple[Words, ...] = Field(
         default="even",
-        description='Which systems are shown: "even", or a list of which each trial holds one.',
+        description='Which systems are shown: "even", "best" for more of those that may still '
+        "win, or a list of which each trial holds one.",
+    )
+    looks: int = Field(
+        default=1,
+        ge=1,
+        le=MAX_LOOKS,
+        strict=True,
+        description="How often the result is tested on the way to max_participants, or through a "
+        "panel's work. A clear result closes the study.",
     )
     devices: tuple[Device, ...] = Field(
         default=DEVICES,
@@ -221,6 +231,11 @@ class StudySettings(Section):
                 rules = dict(values.get("exclusions", {})) | {"forgiving": True, "min_trials": 0}
                 return values | {"exclusions": rules}
         return values
+
+    @property
+    def is_steered(self) -> bool:
+        """Whether the answers so far decide what is shown next, or when the study closes."""
+        return self.focus == "best" or self.looks > 1
 
     @property
     def is_panel(self) -> bool:

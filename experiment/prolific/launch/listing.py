@@ -13,6 +13,7 @@ from delvelab.experiment.folder.load import Study
 from delvelab.experiment.prolific.api import PROLIFIC_ID, Api
 from delvelab.experiment.recruiters.entry import ENTRY_QUERY
 from delvelab.study.files import SETTINGS
+from delvelab.study.looks import look_size
 from delvelab.study.settings import StudySettings
 
 CHOICE_FILTERS = {
@@ -58,7 +59,7 @@ def listing_of(study: Study, api: Api | None = None) -> dict[str, Any]:
         "prolific_id_option": "url_parameters",
         "is_external_study_url_secure": prolific.signed_links,
         "completion_codes": [_code(name, code) for name, code in settings.codes if code],
-        "total_available_places": prolific.places,
+        "total_available_places": look_size(prolific.places or 0, settings.looks, 1),
         "estimated_completion_time": prolific.minutes,
         "reward": math.ceil(Decimal(str(prolific.hourly_pay)) * prolific.minutes * 100 / 60),
         "device_compatibility": list(settings.devices),
@@ -132,6 +133,8 @@ def _faults(settings: StudySettings, is_rehearsal: bool) -> Iterator[str]:
             f"max_participants is {cap}, so some who take one of the {prolific.places} places "
             "would be turned away"
         )
+    elif settings.looks > 1 and cap != prolific.places:
+        yield f"with looks, prolific.places must be the same as max_participants, {cap}"
     for earlier in prolific.not_in_studies:
         if not PROLIFIC_ID.fullmatch(earlier):
             yield f"prolific.not_in_studies: {earlier!r} is not the id of a Prolific study"

@@ -20,8 +20,11 @@ from delvelab.experiment.prolific.launch.listing import (
 from delvelab.experiment.prolific.linked import Linked, open_linked
 from delvelab.experiment.prolific.money import Confirm, reward_charge, study_cost
 from delvelab.experiment.recruiters.entry import preview_key
+from delvelab.experiment.runs.looks import last_look, work_done
 from delvelab.experiment.runs.overview import Overview, overview_of
+from delvelab.experiment.steering import steer
 from delvelab.experiment.storage.state import read_state
+from delvelab.study.looks import look_size
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,8 @@ class Status:
 def publish_study(study: Path | str, confirm: Confirm, *, visit: bool = True) -> str:
     """Publish the draft, resume after a pause, or add the places that study.toml has gained.
 
+    A study with `looks` gets the places up to its next look, and none after a clear one.
+
     Nothing happens unless `confirm` accepts the charge. `visit` first tries the study's public
     address. Returns the study's state on Prolific.
     """
@@ -48,19 +53,19 @@ def publish_study(study: Path | str, confirm: Confirm, *, visit: bool = True) ->
     with open_linked(loaded.folder) as linked:
         listed, wanted = linked.get(), listing_of(loaded, linked.api)
         state, places = listed["status"], int(listed["total_available_places"])
-        added = 0 if state == DRAFT else max(0, wanted["total_available_places"] - places)
+        added = 0 if state == DRAFT else max(0, _places_due(loaded, linked) - places)
         if state not in (DRAFT, "PAUSED") and not added:
+            advice = "To recruit more people, raise prolific.places and publish again."
+            if loaded.settings.looks > 1 and places != loaded.settings.prolific.places:
+                advice = "Publish again when they are filled, and the next look can be taken."
             raise UserError(
-                f"The study is {state.lower()} on Prolific, with {places} places. "
-                "To recruit more people, raise prolific.places and publish again."
+                f"The study is {state.lower()} on Prolific, with {places} places. {advice}"
             )
         faults = _listing_faults(loaded, wanted, listed) + _serving_faults(linked, visit)
         raise_if_problems("The study is not ready for participants", faults)
         purpose, count = "Publishing", places
         if state == "PAUSED":
-            taken = _counts(linked)
-            filled = taken.get("APPROVED", 0) + taken.get("AWAITING REVIEW", 0)
-            purpose, count = "Filling the open places", max(0, places + added - filled)
+            purpose, count = "Filling the open places", max(0, places + added - _filled(linked))
         elif added:
             purpose, count = "Adding places", added
         if not confirm(reward_charge(linked, purpose, count, listed["reward"])):
@@ -94,6 +99,30 @@ def study_status(study: Path | str) -> Status:
         spent = {kind: round(cost.total) for kind, cost in costs.items()}
         currency = costs["rewards"].currency
         return Status(linked.id, listed["status"], places, reward, counts, spent, currency, ours)
+
+
+def _places_due(study: Study, linked: Linked) -> int:
+    """All the places or, with looks, those that bring the study to its next one."""
+    settings, most = study.settings, study.settings.prolific.places or 0
+    if settings.looks == 1:
+        return most
+    raise_if_problems("The study is not ready for participants", _serving_faults(linked, False))
+    if not steer(study, linked.database):
+        raise UserError("The server is analysing the answers so far. Try again in a minute.")
+    with linked.database.reading() as connection:
+        last, finished = last_look(connection, settings), work_done(connection, study, 0)[0]
+    if last.is_clear:
+        raise UserError(
+            f"The study closed at look {last.step} of {settings.looks}, and needs nobody more."
+        )
+    # Someone who submitted without finishing here fills a place, and brings the look no nearer.
+    unfinished = max(0, _filled(linked) - finished)
+    return min(most, look_size(most, settings.looks, last.step + 1) + unfinished)
+
+
+def _filled(linked: Linked) -> int:
+    taken = _counts(linked)
+    return taken.get("APPROVED", 0) + taken.get("AWAITING REVIEW", 0)
 
 
 def _listing_faults(study: Study, wanted: dict[str, Any], listed: dict[str, Any]) -> list[str]:
@@ -136,6 +165,7 @@ def _entry_settings(settings: dict[str, Any]) -> list[object]:
     codes = {name: code for name, code in settings["codes"].items() if code}
     return [
         *(settings[name] for name in names),
+        settings.get("looks", 1),
         codes,
         prolific["signed_links"] and prolific["url"],
     ]

@@ -5,13 +5,14 @@ from werkzeug import Response
 
 from delvelab.experiment.recruiters.entry import preview_key
 from delvelab.experiment.runs.balance import balance_of
+from delvelab.experiment.runs.looks import last_look
 from delvelab.experiment.runs.overview import overview_of
 from delvelab.experiment.runs.steps import is_full
 from delvelab.experiment.storage.bank import items_by_id
 from delvelab.experiment.storage.history import entries
 from delvelab.experiment.storage.schema import looks
 from delvelab.experiment.storage.state import read_state, served_names, write_state
-from delvelab.experiment.web.context import live
+from delvelab.experiment.web.context import live, wake_steerer
 from delvelab.experiment.web.shown import as_shown
 from delvelab.study.criteria import KINDS
 
@@ -21,6 +22,7 @@ pages = Blueprint("overview", __name__)
 @pages.get("/", strict_slashes=False)
 def show() -> str:
     study, now = live().study, live().clock()
+    wake_steerer()
     with live().database.reading() as connection:
         return render_template(
             "dashboard/overview.html",
@@ -28,6 +30,7 @@ def show() -> str:
             balances=balance_of(connection, study, now),
             options=[KINDS[c.kind].options(c, study.settings) for c in study.settings.criteria],
             entry=read_state(connection, "entry"),
+            last_look=last_look(connection, study.settings),
             is_full=is_full(connection, study.settings, now),
             looks=len(entries(connection, looks, looks.c.step.is_(None))),
             preview=url_for("participant.preview", key=preview_key(current_app.secret_key)),

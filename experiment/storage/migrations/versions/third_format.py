@@ -88,7 +88,9 @@ def _create_state(values: Row) -> None:
         "id_key": values.get("prolific ledger key"),
         "scoring_digest": None,
         "bank_digest": None,
-        "weighed_people": 0,
+        "weighed_runs": 0,
+        "look": 1,
+        "steering_since": None,
         "arms_level_after": 0,
         **{name: {} for name in ("names", "weights")},
     }
@@ -98,10 +100,10 @@ def _create_state(values: Row) -> None:
         *key(sa.Integer, "id"),
         *optional(sa.Text, "secret installation folder bank_digest scoring_digest"),
         *required(sa.JSON, "settings names weights password_files_seen"),
-        *required(sa.Integer, "arms_level_after weighed_people"),
+        *required(sa.Integer, "arms_level_after weighed_runs look"),
         *required(sa.Text, "entry"),
         *optional(sa.Text, "password_hash prolific_study id_key"),
-        *optional(sa.Double, "restored_at prolific_list_time"),
+        *optional(sa.Double, "restored_at prolific_list_time steering_since"),
     )
 
 
@@ -112,11 +114,15 @@ def _create_records(values: Row) -> None:
     looks = enumerate(values.get("looks", []), 1)
     create_table(
         "looks",
-        [look | {"id": id_, "step": None, "is_clear": None} for id_, look in looks],
+        [
+            look | {"id": id_, "step": None, "is_clear": None, "subject": None}
+            for id_, look in looks
+        ],
         *key(sa.Integer, "id"),
         *optional(sa.Double, "at"),
         *optional(sa.Integer, "participants step"),
         *optional(sa.Boolean, "is_clear"),
+        *optional(sa.Text, "subject"),
     )
     create_table(
         "bonuses",

@@ -1,0 +1,25 @@
+"""What a running study needs to know of its answers so far, by the report's own analysis."""
+
+from pathlib import Path
+
+from delvelab.analysis.pipeline import analyze
+from delvelab.analysis.preference.leaders import among, focus_weights
+from delvelab.analysis.sections.looks import present_systems
+from delvelab.analysis.sections.main_result import differences_between
+from delvelab.study.files import PREREGISTRATION
+from delvelab.study.preregistration import parse_preregistration
+
+
+def interim_result(export: Path) -> tuple[dict[str, float], bool]:
+    """Return the systems' weights for `focus = "best"`, and whether the planned test is clear."""
+    plan = export / PREREGISTRATION
+    controls = parse_preregistration(plan.read_bytes(), plan).controls if plan.is_file() else ()
+    results = analyze(export, controls=controls, only=["looks"])
+    assert results.settings
+    main = results.criteria.get(results.settings.main_criterion.name, results)
+    data, weights = main.data, {}
+    if results.settings.focus == "best" and len(data.ratings.critical):
+        differences = differences_between(data, data.ratings)
+        weights = focus_weights(among(differences, present_systems(data)))
+    looks = getattr(main, "looks", None)
+    return weights, bool(looks and looks["is_clear"])

@@ -1,0 +1,44 @@
+"""When a running study's result is tested, and at what level, and when its focus is renewed."""
+
+from functools import cache
+from math import sqrt
+
+import numpy as np
+
+MAX_LOOKS = 10
+# Weights are renewed after so many further runs or, in a large study, this share more.
+RENEWAL_RUNS, RENEWAL_GROWTH = 10, 0.05
+_GRID = 601
+
+
+def look_size(planned: int, looks: int, step: int) -> int:
+    """Return how much of the planned size is done at a look. The first has the `step` 1."""
+    return -(-planned * step // looks)
+
+
+@cache
+def look_levels(looks: int, alpha: float = 0.05) -> tuple[float, ...]:
+    """Return the level of each look's two-sided test, so that together they err with `alpha`.
+
+    By the share t of the planned size, alpha * t^2 is spent (Kim and DeMets 1987). Each bound
+    comes from integrating over the paths of the summed evidence that crossed no earlier one.
+    """
+    from scipy.optimize import brentq
+    from scipy.special import ndtr
+
+    def crossing(bound: float, less: float) -> float:
+        return float(chances @ (ndtr(sums - bound) + ndtr(-sums - bound))) - less
+
+    sums, chances, levels = np.zeros(1), np.ones(1), []
+    for step in range(1, looks + 1):
+        bound = brentq(crossing, 0, 30, args=(alpha * (2 * step - 1) / looks**2,))
+        levels.append(round(float(2 * ndtr(-bound / sqrt(step))), 9))
+        edges = np.linspace(-bound, bound, _GRID)
+        chances = np.diff(ndtr(edges[:, None] - sums) @ chances)
+        sums = (edges[1:] + edges[:-1]) / 2
+    return tuple(levels)
+
+
+def is_renewal_due(runs: int, weighed: int) -> bool:
+    """Say whether `focus = "best"` needs new weights, given the runs behind the present ones."""
+    return runs - weighed >= max(RENEWAL_RUNS, RENEWAL_GROWTH * weighed)

@@ -1,0 +1,46 @@
+"""How far a live study is through its planned looks. Nothing here shows what they found."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from delvelab.experiment.folder.load import Study
+from delvelab.experiment.runs.balance import usable_counts
+from delvelab.experiment.storage.history import entries
+from delvelab.experiment.storage.people import INCLUDED, count_people
+from delvelab.experiment.storage.records import ANSWERED_ALL
+from delvelab.experiment.storage.schema import looks, runs
+from delvelab.experiment.storage.state import served_names
+from delvelab.study.settings import StudySettings
+
+
+@dataclass(frozen=True)
+class LastLook:
+    """The `step` of the last planned look at this `subject`, or 0. A clear one closed the study."""
+
+    subject: str
+    step: int = 0
+    is_clear: bool = False
+
+
+def last_look(connection: sa.Connection, settings: StudySettings) -> LastLook:
+    """Return the last planned look. In a panel, they begin anew when the tested systems change."""
+    if settings.looks == 1:
+        return LastLook("")
+    subject = ""
+    if settings.is_panel:
+        names = served_names(connection)
+        tested = [*map(names.label_of_listed, settings.focused)] or names.listed
+        subject = "\t".join(sorted(map(names.stored_name, tested)))
+    taken = entries(connection, looks, looks.c.subject == subject)
+    return (
+        LastLook(subject, taken[-1]["step"], taken[-1]["is_clear"]) if taken else LastLook(subject)
+    )
+
+
+def work_done(connection: sa.Connection, study: Study, now: float) -> tuple[int, int]:
+    """Count the people who have answered every trial, or a panel's ratings, and the planned."""
+    if study.settings.is_panel:
+        return study.assignment.work(usable_counts(connection, now))
+    finished = count_people(connection, INCLUDED, runs.c.page.in_(ANSWERED_ALL))
+    return finished, study.settings.max_participants or 1
