@@ -205,6 +205,8 @@ def simulate(
     )
     used = {"inattentive": inattentive, "rushing": rushing, "seed": seed}
     write_export(export, out, Record("simulate", study_files(study), used))
+    if (look := export.details.get("look")) and look["is_clear"]:
+        click.echo(f"The study closed at look {look['step']} of {export.settings.looks}.")
     has_systems = "system_a" in export.items and "correct" not in export.ratings
     if planted := [f"{name} {points:+.3g}" for name, points in export.details["effects"].items()]:
         lead = export.details["effect"]

@@ -1,6 +1,8 @@
 import pytest
 
 from delvelab.experiment.prolific import create_draft, publish_study
+from delvelab.experiment.storage.history import add_entry
+from delvelab.experiment.storage.schema import looks
 from delvelab.experiment.storage.state import write_state
 from tests.experiment.sites import configure
 
@@ -199,3 +201,28 @@ def test_status_shows_both_sides(cli, ended):
     said = " ".join(cli("prolific", "status", ended).output.split())
     for line in ("Awaiting review 6", "Finished, by our records 7", "Spent on rewards 7.00 USD"):
         assert line in said
+
+
+def test_a_study_with_looks_opens_one_steps_places_at_a_time(cli, study, serve, prolific):
+    site = serve(looks=3, max_participants=10)
+    del site.app.extensions["steerer"]
+    create_draft(study)
+    assert "to 4 people" in cli("prolific", "publish", study, "--yes").output
+    for number in range(3):
+        site.participant(number).take_study(20)
+        prolific.submit(number)
+    assert "when they are filled" in cli("prolific", "publish", study, status=2).output
+
+    # This one submits without having finished, and is made up for.
+    prolific.submit(3)
+    assert "to 1 person" in cli("prolific", "publish", study, "--yes").output
+    site.participant(4).take_study(20)
+    prolific.submit(4)
+    assert "to 3 people" in cli("prolific", "publish", study, "--yes").output
+    assert prolific.study["total_available_places"] == 8
+
+    with site.database.writing() as connection:
+        add_entry(connection, looks, step=2, is_clear=True, subject="")
+    assert "closed at look 2 of 3" in cli("prolific", "publish", study, status=2).output
+    configure(study, prolific={"places": 9})
+    assert "the same as max_participants" in cli("prolific", "publish", study, status=2).output
