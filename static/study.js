@@ -136,8 +136,9 @@
 
   function submit(button) {
     if (!canAnswer()) return;
-    // A browser takes spaces for an answer to a required field.
-    all("textarea").forEach((field) => { field.value = field.value.trim(); });
+    // A browser takes blanks for an answer to a required field. The server would refuse them, and
+    // with them the answers queued behind.
+    all("textarea").forEach((field) => { field.value = field.value.replace(/^[\s\0-\x1f\x85]+$/, ""); });
     if (!form.reportValidity()) return;
     const ms = Math.max(0, Math.round(performance.now() - shownAt));
     const answer = {};

@@ -117,7 +117,9 @@ def _plan_advice(study: Study) -> Iterator[str]:
     if not (path := study.folder / PREREGISTRATION).is_file():
         return
     plan, settings = parse_preregistration(path.read_bytes(), path), study.settings
-    if plan.participants not in (None, settings.max_participants or settings.prolific.places):
+    cap = settings.max_participants or settings.prolific.places
+    # Invitations set a panel's size, and its work sets the end.
+    if not settings.is_panel and plan.participants not in (None, cap):
         count = plan.participants
         yield f"The preregistration stops at {count} participants. Set max_participants = {count}."
     if changed := plan.changed_settings(settings):

@@ -55,7 +55,8 @@ def planned_sample(study: Study, result: Path | None) -> Sample | None:
 
 def _recommended(found: dict[str, Any], design: Design) -> int:
     """Return the participants that the power analysis advised for a study of this shape."""
-    for name in ("cheapest", "smallest"):
+    # A panel's raters are given, and what is advised for it is a number of prompts.
+    for name in () if design.is_panel else ("cheapest", "smallest"):
         row = found.get(name) or {}
         shape = row.get("items"), row.get("critical_trials", design.critical_trials)
         asked = row.get("outcome", "compare"), row.get("texts_per_trial", 2)

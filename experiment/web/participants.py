@@ -112,23 +112,27 @@ def correction_form(token: str) -> ResponseReturnValue:
     position = request.args.get("position", type=int)
     for trial in steps.correctable(live(), person):
         if trial.position == position:
-            return _trial_page(person, trial, given=form_of(trial, settings))
+            return _trial_page(person, trial, form_of(trial, settings))
     return to_run(token)
 
 
 @pages.post("/run/<token>/correction")
-def correct(token: str) -> Response:
+def correct(token: str) -> ResponseReturnValue:
     """Replace that answer."""
-    with suppress(InvalidAnswer):
+    try:
         steps.correct(live(), token, _answer_in_form())
+    except InvalidAnswer:
+        return _ask_again(token)
     return to_run(token)
 
 
 @pages.post("/run/<token>/choice")
-def choice(token: str) -> Response:
+def choice(token: str) -> ResponseReturnValue:
     """Store the answer to one trial, from a browser without script."""
-    with suppress(InvalidAnswer):
+    try:
         steps.record(live(), token, [_answer_in_form()], {})
+    except InvalidAnswer:
+        return _ask_again(token)
     return to_run(token)
 
 
@@ -194,7 +198,18 @@ def _answer_in_form() -> Answer:
     return Answer(request.form.get("position", 0, int), request.form)
 
 
-def _trial_page(person: Person, trial: Trial, given: Form | None = None) -> str:
+def _ask_again(token: str) -> ResponseReturnValue:
+    """Show the trial whose form was not valid, with what was filled in."""
+    person, position = steps.visit(live(), token), _answer_in_form().position
+    for trial in person.run.trials:
+        if trial.position == position:
+            return _trial_page(person, trial, request.form.to_dict(), is_invalid=True), 422
+    return to_run(token)
+
+
+def _trial_page(
+    person: Person, trial: Trial, given: Form | None = None, *, is_invalid: bool = False
+) -> str:
     run, rules = person.run, live().study.settings.exclusions
     [shown] = next_shown(live(), [trial])
     return page(
@@ -202,6 +217,8 @@ def _trial_page(person: Person, trial: Trial, given: Form | None = None) -> str:
         person,
         shown=shown,
         given=given,
+        is_correction=run.page == "completed",
+        is_invalid=is_invalid,
         before=run.position_before,
         total=len(run.trials),
         practice=sum(each.role == "practice" for each in run.trials),

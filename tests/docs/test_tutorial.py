@@ -37,7 +37,7 @@ def take(browser):
         begin(page, server.url)
         for position in range(1, study.settings.trials.total + 1):
             at_pair(page, position)
-            if "please click on the" in (text := page.text_content("#left")):
+            if "checks that you are reading" in (text := page.text_content("#left")):
                 page.click(f"button[value={'left' if 'headed Left' in text else 'right'}]")
             else:
                 pick_a(page, study.items, position)

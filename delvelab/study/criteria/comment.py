@@ -38,10 +38,10 @@ class Comment(Kind[str]):
         return ""
 
     def read(self, form: Form, order: str, criterion: Criterion, settings: StudySettings) -> str:
-        # A browser takes spaces for an answer. Refusing those would cost the answers queued behind.
-        if not (sent := form.get(f"comment.{criterion.name}", "")) and criterion.required:
+        text = typed_text(form.get(f"comment.{criterion.name}", ""))
+        if criterion.required and not text:
             raise ValueError("a required comment is empty")
-        return typed_text(sent)
+        return text
 
     def write(self, value: str, order: str, criterion: Criterion, settings: StudySettings) -> Form:
         return {f"comment.{criterion.name}": value}
