@@ -4,8 +4,8 @@ from pathlib import Path
 
 from delvelab.analysis.pipeline import analyze
 from delvelab.analysis.preference.leaders import among, focus_weights
-from delvelab.analysis.sections.looks import present_systems
 from delvelab.analysis.sections.main_result import differences_between
+from delvelab.analysis.sections.rivals import present_systems
 from delvelab.study.files import PREREGISTRATION
 from delvelab.study.preregistration import parse_preregistration
 

@@ -60,7 +60,7 @@ class Export:
     `details` go into the export's record: how many people were left out as `withdrawn` or as
     `unlisted` by Prolific, the `looks` taken at the results, the `edits` to the study, and any
     systems' `missing_outputs`. A steered study adds its present `systems`, and the planned `look`
-    that it has come to. `focus` has the exported names of the systems in that setting.
+    that it has come to. One with a list in `focus` adds `systems` too, and those exported names.
     """
 
     kind: RunKind
@@ -115,7 +115,7 @@ def export_from(
             "looks": entries(connection, looks),
             "edits": entries(connection, edits),
         }
-        if settings.is_steered:
+        if settings.is_steered or settings.focused:
             details["systems"] = names.listed
         if settings.focused:
             details["focus"] = [names.label_of_listed(name) for name in settings.focused]

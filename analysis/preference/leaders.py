@@ -42,6 +42,11 @@ def among(differences: pd.DataFrame, systems: Collection[str]) -> pd.DataFrame:
     return differences[differences["higher"].isin(systems) & differences["lower"].isin(systems)]
 
 
+def involving(differences: pd.DataFrame, systems: Collection[str]) -> pd.DataFrame:
+    """Return the differences between one of these systems and any other."""
+    return differences[differences["higher"].isin(systems) | differences["lower"].isin(systems)]
+
+
 def planned_p(
     differences: pd.DataFrame, systems: Collection[str], focus: Collection[str] = ()
 ) -> float:
@@ -54,7 +59,7 @@ def planned_p(
     if not len(differences):
         return np.nan
     tested = set(focus) or {differences["higher"].iloc[0]}
-    p = differences["p"][differences["higher"].isin(tested) | differences["lower"].isin(tested)]
+    p = involving(differences, tested)["p"]
     if len(p) < sum(range(rivals, rivals - len(tested), -1)):
         return np.nan
     return float(np.max(holm(p) if focus else p.to_numpy()))

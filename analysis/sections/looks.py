@@ -10,6 +10,7 @@ from delvelab.analysis.ratings.looks import planned_looks
 from delvelab.analysis.sections.base import ALL_KINDS, Data, Section
 from delvelab.analysis.sections.main_result import differences_between
 from delvelab.analysis.sections.predicted import predicted_test
+from delvelab.analysis.sections.rivals import candidates, contenders
 from delvelab.analysis.verdicts.looks import LooksVerdict
 from delvelab.display.numbers import listed
 from delvelab.display.tables import Table
@@ -53,13 +54,6 @@ def build(data: Data) -> Section:
     )
 
 
-def present_systems(data: Data) -> list[str]:
-    """The systems that the study now shows. Removed ones keep their ratings, but are no rivals."""
-    ratings = data.ratings.critical
-    rated = ratings.systems[2] if ratings.form == "compare" else ratings.text_systems[1]
-    return next(filter(None, data.reading.recorded("systems")), rated)
-
-
 def _planned_test(data: Data) -> tuple[str, float]:
     """Name the test, and return its p or NaN."""
     ratings = data.ratings
@@ -70,9 +64,6 @@ def _planned_test(data: Data) -> tuple[str, float]:
         return "the test of accuracy against chance", estimate_accuracy(ratings).p
     if ratings.by_condition or not (ratings.has_systems and len(ratings.critical)):
         return "the primary test", data.primary.p if data.primary else math.nan
-    systems, focus = present_systems(data), data.settings.focused if data.settings else ()
-    focus = next(iter(data.reading.recorded("focus")), focus)
-    if ratings.form == "score" and focus and data.settings and data.settings.texts_per_trial == 1:
-        systems = list(focus)
+    systems, focus = contenders(data), candidates(data)
     test = f"every difference of {listed(focus)}" if focus else "the leader's lead over each rival"
     return test, planned_p(differences_between(data, ratings), systems, focus)

@@ -10,10 +10,12 @@ import pandas as pd
 from delvelab.analysis.estimate import Estimate
 from delvelab.analysis.preference.accuracy import estimate_accuracy
 from delvelab.analysis.preference.conditions import fit_conditions
+from delvelab.analysis.preference.leaders import among, involving
 from delvelab.analysis.preference.means import fit_means
 from delvelab.analysis.preference.ranking import fit_ranking
 from delvelab.analysis.ratings.typed import Ratings
 from delvelab.analysis.sections.base import FOR_TEXT_A, Data
+from delvelab.analysis.sections.rivals import candidates, present_systems
 from delvelab.display.numbers import decimal, percent
 from delvelab.errors import UserError
 
@@ -41,7 +43,7 @@ class MainResult:
 
 
 def main_result(data: Data) -> MainResult | None:
-    """Say what the finding rests on. Between systems, it is the gap between the first two."""
+    """Say what the finding rests on. Between systems, it is the gap between two of them."""
     ratings = data.ratings
     if not len(ratings):
         # Other rules may keep some. They have a primary test, but no first two systems to follow.
@@ -65,9 +67,17 @@ def main_result(data: Data) -> MainResult | None:
         gaps, unit, shown = differences_between(data, ratings), "(log-odds)", decimal
     else:
         return None
-    first, second = gaps.iloc[0][["higher", "lower"]]
+    first, second = _followed(data, gaps)
     what = f"The lead of {first} over {second}"
     return MainResult(what, unit, partial(_lead, data, first, second), shown)
+
+
+def _followed(data: Data, gaps: pd.DataFrame) -> tuple[str, str]:
+    """The first two systems or, with a `focus`, its best candidate and that one's best rival."""
+    named = candidates(data)
+    own = involving(among(gaps, present_systems(data)), named) if named else gaps
+    higher, lower = (own if len(own) else gaps).iloc[0][["higher", "lower"]]
+    return (lower, higher) if lower in named and higher not in named else (higher, lower)
 
 
 def _primary(data: Data, ratings: Ratings) -> Result | None:

@@ -151,6 +151,23 @@ def test_a_slip_is_corrected_in_the_last_block_alone_and_the_first_answer_kept(o
     assert after.first_rank.dropna().tolist() == before["rank"][:3].tolist()
 
 
+@pytest.mark.parametrize("blank", [" \r\n", "\u3000", "\0"])
+def test_a_blank_required_comment_is_asked_for_again(open_site, tmp_path, blank):
+    asked = [{"name": "best", "question": "Which?"}, WHY | {"required": True}]
+    site = open_site(study_of(tmp_path / "asking", "abc", 8, criterion=asked, **PANEL))
+    [rater] = invited(site, "Ada")
+    rater.begin()
+    for address, comment in [("choice", "First"), ("correction", "Second")]:
+        form, address = {"position": 1, "choice.best": "right"}, f"{rater.address}/{address}"
+        page = site.client.post(address, data=form | {"comment.why": blank})
+        assert page.status_code == 422 and "Please answer this question" in page.text
+        assert f'action="{address}"' in page.text
+        assert re.search(r'value="right"[^>]* checked', page.text)
+        site.client.post(address, data=form | {"comment.why": comment})
+        site.client.post(f"{rater.address}/stop")
+        assert site.export().ratings.why.tolist() == [comment]
+
+
 def test_paid_participants_cannot_correct_stop_or_go_on(site):
     (person := site.participant(1)).take_study(20)
     before = site.export().ratings

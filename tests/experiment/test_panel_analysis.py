@@ -2,14 +2,16 @@
 
 import json
 
+import pandas as pd
 import pytest
 
-from delvelab.analysis import analyze
+from delvelab.analysis import analyze, report_html
 from delvelab.errors import UserError
 from delvelab.experiment import preregister_study, simulate_study, write_export
+from delvelab.stats.corrections import holm
 from delvelab.tables import read_table, write_csv
 from tests.experiment.kinds import LABELS, RANK, WHY, study_of
-from tests.experiment.test_panel import PANEL, invited
+from tests.experiment.test_panel import PANEL, invited, work_through
 
 
 def test_weekly_exports_count_each_rater_and_answer_once(open_site, tmp_path):
@@ -99,3 +101,57 @@ def test_the_paperwork_describes_a_panel_and_its_signals(cli, folder, tmp_path):
     assert "Anyone with the link" not in statement and "Prolific" not in plan + statement
     with pytest.raises(UserError, match="'Ada' is no pseudonym"):
         preregister_study(folder, tmp_path / "plan", exclude_participants=["Ada"])
+
+
+def test_a_panels_plan_keeps_its_raters_and_names_its_candidate(cli, tmp_path):
+    folder = study_of(tmp_path / "weekly", "abc", 8, focus=["c"], **PANEL)
+    cli("power", folder, "--raters", "3", "--simulations", "20", "--out", folder / "power")
+    found = json.loads((path := folder / "power/power.json").read_text("utf-8"))
+    path.write_text(json.dumps(found | {"smallest": found["planned"] | {"participants": 30}}))
+    said = cli("preregister", folder, "--out", tmp_path / "plan").output
+    plan = (tmp_path / "plan/preregistration.md").read_text("utf-8")
+    assert "We invite 3 raters, stop when no work is left" in plan
+    assert "max_participants" not in said + plan
+    assert "The differences of c from each other system are tested with Holm's" in plan
+
+
+@pytest.mark.parametrize("criterion", [{"name": "overall", "question": "Which?"}, RANK, LABELS])
+def test_the_finding_opens_with_this_weeks_candidate(open_site, tmp_path, criterion):
+    settings = PANEL | {"criterion": [criterion], "population": "these raters"}
+    folder = study_of(tmp_path / "weekly", "abcde", 16, **settings)
+    for rater in invited(open_site(folder), "Ada", "Bo") * 3:
+        rater.take_block()
+    # The candidate keeps its name and gets new outputs, and one baseline is dropped.
+    outputs = read_table(folder / "outputs.csv").query("system != 'e'")
+    outputs.loc[outputs.system == "b", "text"] += " More."
+    write_csv(outputs, folder / "outputs.csv")
+    site, out = open_site(folder, focus=["b"]), tmp_path / "export"
+    write_export(site.export(), out)
+    assert str(analyze(out)).startswith("No ratings compare b~2 with a, c and d yet.")
+
+    work_through(invited(site, "Ada", "Bo"))
+    export = site.export()
+    # It always beats a, always loses to c, and is level with d.
+    standing = {"a": 1, "b~2": 2, "c": 3, "d": 2, "b": 2, "e": 2}
+    rated = export.ratings.role == "critical"
+    if rated.any():
+        gap = export.ratings.system_a.map(standing) - export.ratings.system_b.map(standing)
+        export.ratings.loc[rated, "choice"] = gap.clip(-1, 1).map({1: "a", 0: "tie", -1: "b"})
+    else:
+        own = export.scores.system[export.scores.role == "critical"].map(standing)
+        export.scores.loc[own.index, criterion["kind"]] = 4 - own if criterion is RANK else own
+    write_export(export, out)
+    results = analyze(out)
+    assert [(m.candidate, m.rival, m.outcome) for m in results.focus] == [
+        ("b~2", "a", "reliably ahead of"),
+        ("b~2", "d", "not reliably different from"),
+        ("b~2", "c", "reliably behind"),
+    ]
+    assert str(results).startswith("b~2 was reliably ahead of a (")
+    found = pd.json_normalize(results.to_dict()["focus"]).set_index("rival")
+    every = results.mean_differences if criterion is LABELS else results.ranking_differences
+    every = every.set_index(["higher", "lower"])
+    assert found["lead.estimate"]["c"] == pytest.approx(-every.estimate["c", "b~2"])
+    assert found["lead.p"]["a"] == pytest.approx(every.p["b~2", "a"])
+    assert list(found.p_holm) == pytest.approx(list(holm(found["lead.p"])))
+    assert "The lead of b~2 over c" in report_html(results)

@@ -103,7 +103,7 @@ def test_spaces_do_not_answer_a_required_comment(browser, tmp_path):
         begin(page := context.new_page(), server.url)
         at_pair(page, 1)
         page.check("[type=radio] >> nth=0")
-        page.fill("textarea", " \n ")
+        page.fill("textarea", " \n\x85 ")
         page.click("button.answer")
         expect(page.locator("textarea:invalid")).to_be_focused()
         page.fill("textarea", "A reason")

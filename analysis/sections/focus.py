@@ -1,0 +1,64 @@
+"""Each system named in `focus` against every other, which then opens the finding."""
+
+from delvelab.analysis.estimate import Estimate
+from delvelab.analysis.preference.leaders import among, involving
+from delvelab.analysis.sections.base import Data, Section, records
+from delvelab.analysis.sections.main_result import differences_between
+from delvelab.analysis.sections.rivals import candidates, contenders, present_systems
+from delvelab.analysis.verdicts.focus import FocusVerdict, Match
+from delvelab.display.numbers import counted, listed, p_cell
+from delvelab.display.tables import Table
+from delvelab.stats.corrections import holm
+
+ORDER = 9
+KINDS = ("compare", "rank", "score")
+
+
+def applies(data: Data) -> bool:
+    ratings = data.ratings
+    return bool(candidates(data) and ratings.has_systems and len(ratings.critical))
+
+
+def build(data: Data) -> Section:
+    named = candidates(data)
+    # A lone candidate, scored a text at a time, has only the others' earlier scores to beat.
+    systems = contenders(data) if named[1:] else present_systems(data)
+    rows = involving(among(differences_between(data, data.ratings), systems), named)
+    matches = []
+    for row in records(rows.assign(p_holm=holm(rows["p"]))):
+        lead = Estimate.of(row, data.ratings.alpha)
+        if row.higher in named:
+            matches.append(Match(row.higher, row.lower, lead, row.p_holm))
+        else:
+            matches.append(Match(row.lower, row.higher, -lead, row.p_holm))
+    matches.sort(key=lambda match: (named.index(match.candidate), -match.lead.estimate))
+    compared = {frozenset([match.candidate, match.rival]) for match in matches}
+    uncompared = {
+        name: rivals
+        for at, name in enumerate(named, 1)
+        if (rivals := [s for s in systems if s not in named[:at] and {name, s} not in compared])
+    }
+    scale = data.ratings.scale if data.ratings.form == "score" else None
+    verdict = FocusVerdict(matches, uncompared, scale, data.held)
+    if not matches:
+        return Section("", verdicts=[verdict] if uncompared else [])
+    table = Table(
+        "focus",
+        f"{listed(named)} against each other system",
+        ["candidate", "against", "difference" if scale else "expected wins", "95% CI", "Holm p"],
+        [[m.candidate, m.rival, *m.size(scale), p_cell(m.p_holm)] for m in matches],
+        labels=2,
+    )
+    content = [vars(match) | {"lead": match.lead.to_dict()} for match in matches]
+    return Section(
+        "Systems in focus",
+        [table, "The estimates rest on all ratings so far. The intervals are not corrected."],
+        terminal=[table],
+        json={"focus": content},
+        values={"focus": matches},
+        verdicts=[verdict],
+        methods=(
+            f"We tested {listed(named)} against each other system, with Holm's correction for "
+            f"{counted(len(matches), 'difference')}."
+        ),
+    )
