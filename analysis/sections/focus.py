@@ -52,7 +52,7 @@ def build(data: Data) -> Section:
     content = [vars(match) | {"lead": match.lead.to_dict()} for match in matches]
     return Section(
         "Systems in focus",
-        [table, "The estimates rest on all ratings so far. The intervals are not corrected."],
+        [table, "The estimates rest on all ratings so far. Holm's correction is for p alone."],
         terminal=[table],
         json={"focus": content},
         values={"focus": matches},

@@ -66,8 +66,8 @@ class FocusVerdict(Verdict):
             )
         if self.matches[1:]:
             said.append(
-                f"The tests have Holm's correction for these {len(self.matches):,} differences "
-                "alone."
+                "The tests, but not the intervals, have Holm's correction for these "
+                f"{len(self.matches):,} differences."
             )
         return [*said, "The ranking of all systems follows, with its own correction."]
 

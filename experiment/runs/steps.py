@@ -195,7 +195,9 @@ def consent(live: LiveStudy, token: str, agrees: bool) -> None:
         if run.page != "consent":
             return
         if agrees:
-            if person.is_included and run.started_at < run.seen_at - IDLE_S:
+            # A rater's run dates from their invitation, which is no arrival.
+            is_arrival = live.study.settings.is_panel or run.started_at < run.seen_at - IDLE_S
+            if person.is_included and is_arrival:
                 _check_entry(live, connection)
                 run.started_at = run.seen_at
             if person.is_included and not person.holds_place:

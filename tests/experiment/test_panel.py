@@ -8,6 +8,7 @@ import pytest
 
 from delvelab.errors import UserError
 from delvelab.experiment import init_study, invite_raters, simulate_study, write_export
+from delvelab.experiment.export import timestamp
 from delvelab.experiment.runs.moderation import erase
 from delvelab.experiment.storage.people import recount
 from delvelab.experiment.storage.records import IDLE_S
@@ -79,6 +80,14 @@ def test_each_item_goes_to_two_raters_and_new_work_reaches_the_same_links(open_s
     with site.database.writing() as connection:
         recount(connection, site.study.settings.exclusions)
     assert counts(site) == kept
+
+
+def test_a_rater_starts_when_they_consent_and_not_when_invited(open_site, folder):
+    site = open_site(folder)
+    [rater] = invited(site, "Ada")
+    site.clock.now = agreed = site.people()[0].run.started_at + 600
+    site.client.post(f"{rater.address}/consent", data={"consent": "yes"})
+    assert site.export().participants.started.tolist() == [timestamp(agreed)]
 
 
 def test_no_prompt_comes_again_while_there_are_others(open_site, folder):
