@@ -82,7 +82,7 @@ class Participant:
         page = self._request("GET", self.link)
         for fields in ({"consent": "yes"}, questionnaire or {}, {}):
             if "<progress" not in page and "<form" in page and "after_run" not in page:
-                page = self._submit(page, fields)
+                page = self._submit(page, {} if '/start"' in page else fields)
         return len(self.own_plan())
 
     def take_block(self, questionnaire: dict[str, str] | None = None) -> int:
