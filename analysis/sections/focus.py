@@ -49,10 +49,11 @@ def build(data: Data) -> Section:
         [[m.candidate, m.rival, *m.size(scale), p_cell(m.p_holm)] for m in matches],
         labels=2,
     )
+    basis = "the trials or prompts that the candidates share" if scale else "all ratings so far"
     content = [vars(match) | {"lead": match.lead.to_dict()} for match in matches]
     return Section(
         "Systems in focus",
-        [table, "The estimates rest on all ratings so far. Holm's correction is for p alone."],
+        [table, f"The estimates rest on {basis}. Holm's correction is for p alone."],
         terminal=[table],
         json={"focus": content},
         values={"focus": matches},

@@ -15,7 +15,7 @@ from delvelab.analysis.preference.means import fit_means
 from delvelab.analysis.preference.ranking import fit_ranking
 from delvelab.analysis.ratings.typed import Ratings
 from delvelab.analysis.sections.base import FOR_TEXT_A, Data
-from delvelab.analysis.sections.rivals import candidates, present_systems
+from delvelab.analysis.sections.rivals import beside_candidates, candidates, present_systems
 from delvelab.display.numbers import decimal, percent
 from delvelab.errors import UserError
 
@@ -59,10 +59,9 @@ def main_result(data: Data) -> MainResult | None:
         return None
     shown: Callable[[float], str]
     if ratings.kind == "score":
-        means = fit_means(ratings)
-        if means.differences.empty:
-            return MainResult("The mean score", "(points)", _mean, ratings.scale.format)
-        gaps, unit, shown = means.differences, "(points)", ratings.scale.format
+        gaps, unit, shown = differences_between(data, ratings), "(points)", ratings.scale.format
+        if gaps.empty:
+            return MainResult("The mean score", unit, _mean, shown)
     elif ratings.has_systems:
         gaps, unit, shown = differences_between(data, ratings), "(log-odds)", decimal
     else:
@@ -103,7 +102,7 @@ def _mean(ratings: Ratings) -> Result:
 
 def differences_between(data: Data, ratings: Ratings) -> pd.DataFrame:
     if ratings.form == "score":
-        return fit_means(ratings).differences
+        return fit_means(beside_candidates(data, ratings)).differences
     return fit_ranking(ratings, data.options.controls).differences
 
 

@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
+from delvelab.analysis.ratings.typed import Ratings
 from delvelab.analysis.sections.base import Data
 
 
@@ -22,3 +25,21 @@ def contenders(data: Data) -> list[str]:
     """The systems that still get ratings. A trial of one text has room only for a candidate."""
     is_alone = data.settings and data.settings.texts_per_trial == 1
     return list((is_alone and candidates(data)) or present_systems(data))
+
+
+def beside_candidates(data: Data, scores: Ratings) -> Ratings:
+    """Keep the scores that can be set against the candidates', if there are such.
+
+    A rival's earlier scores may be of other prompts, or by other raters. So these are the trials
+    that hold a candidate or, with one text a trial, the prompts that all systems have had.
+    """
+    if not (named := candidates(data)):
+        return scores
+    scores = scores.critical
+    systems, trials = scores.table["system"], scores.trial_codes
+    if np.bincount(trials).max(initial=0) > 1:
+        kept = np.isin(trials, trials[systems.isin(named)])
+    else:
+        present = systems.where(systems.isin(present_systems(data)))
+        kept = present.groupby(scores.sets).transform("nunique").to_numpy() == present.nunique()
+    return scores.take(kept) if kept.any() else scores

@@ -59,7 +59,7 @@ class FocusVerdict(Verdict):
         if 0 < len(self.matches) <= MAX_DETAILED:
             held = f" and to {self.adjusted_for}" if self.adjusted_for else ""
             said.append(
-                f"These are differences of mean scores {self.scale}."
+                f"These are differences of mean scores {self.scale}, on the same prompts."
                 if self.scale
                 else f"These are shares of wins, adjusted for whom each system met{held}, with a "
                 "tie as half."

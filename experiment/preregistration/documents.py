@@ -22,6 +22,7 @@ from delvelab.experiment.preregistration.sample import planned_sample
 from delvelab.files.outputs import Record, atomic_folder, atomic_write
 from delvelab.study.files import FILES, PREREGISTRATION
 from delvelab.study.items import Item, name_in_ratings
+from delvelab.study.looks import look_levels
 from delvelab.study.outputs import systems_in
 from delvelab.study.preregistration import (
     Preregistration,
@@ -99,6 +100,7 @@ def preregister_study(
         "plan": plan,
         "sample": sample,
         "signals": SIGNALS,
+        "look_levels": [f"{level:.4f}" for level in look_levels(settings.looks)],
         "kinds": [criterion.kind for criterion in settings.criteria],
         "has_key": any(i.correct for i in critical) or any(o.is_correct for o in loaded.outputs),
         "has_references": any(

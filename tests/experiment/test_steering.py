@@ -1,10 +1,10 @@
 """Studies whose answers decide what is shown next, and when they close."""
 
-import json
 import time
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -22,6 +22,7 @@ from delvelab.experiment.folder.password import new_password
 from delvelab.experiment.steering import CLAIM_S, steer
 from delvelab.experiment.storage.state import read_state, write_state
 from delvelab.study.looks import look_levels
+from delvelab.study.settings import StudySettings
 from delvelab.study.simulated import Population
 from delvelab.tables import read_table, write_csv
 from tests.experiment.kinds import LABELS, RANK, study_of
@@ -79,6 +80,8 @@ def test_a_clear_look_closes_the_study_and_the_report_allows_for_it(tmp_path):
     assert (results.looks["step"], results.looks["level"]) == (1, 0.002)
     assert "closed at look 1 of 5" in str(results)
     assert "follows it" in str(results.parts)
+    stated = (tmp_path / "plan" / "preregistration.md").read_text()
+    assert "0.0020, 0.0066, 0.0134, 0.0226 and 0.0345" in stated
 
     test = results.primary
     assert test.high - test.estimate == pytest.approx(stats.t.isf(0.001, test.df) * test.se)
@@ -171,7 +174,7 @@ def test_each_of_a_panels_candidates_has_looks_of_its_own(open_site, tmp_path):
         results = analysed(site.export(), tmp_path / week)
         assert 50 <= (results.kept.system_b == week).sum() <= 120
         assert results.looks["closed"] and results.looks["is_clear"]
-        assert json.dumps(results.looks["test"]) == f'"every difference of {week}"'
+        assert results.looks["test"] == f"every difference of {week}"
 
 
 @pytest.mark.parametrize(
@@ -187,3 +190,12 @@ def test_what_steering_needs_is_named(tmp_path, settings, message):
     configure(folder, **settings)
     with pytest.raises(UserError, match=message):
         check_study(folder)
+
+
+def test_a_candidates_scores_are_not_flattered_by_easier_prompts():
+    hard = [(f"hard{n}", system, 1 + n % 2) for n in range(20) for system in ("base", "old")]
+    easy = [(f"easy{n}", system, 3 + n % 2) for n in range(20) for system in ("base", "new")]
+    scores = pd.DataFrame(hard + easy, columns=["item_set", "system", "score"])
+    scores = scores.assign(trial=scores.item_set)
+    results = analysis.analyze(scores, settings=StudySettings(focus=("new",)), exclusions=False)
+    assert [(match.rival, match.lead.estimate) for match in results.focus] == [("base", 0)]
