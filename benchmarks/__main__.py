@@ -14,7 +14,7 @@ NAMES = sorted(
     for path in Path(__file__).parent.glob("*.py")
     if "\ndef run(bench" in path.read_text("utf-8")
 )
-LONG = ["stress", "billion", "promised_power"]
+LONG = ["stress", "billion", "promised_power", "focus", "looks"]
 
 
 @click.command(help=f"Run the NAMED benchmarks. Without names, all but {', '.join(LONG)}.")

@@ -8,6 +8,7 @@ from scipy.special import expit, logit
 
 from benchmarks.harness import Bench
 from delvelab.analysis import FitFailed, fit, read_ratings
+from delvelab.analysis.estimate import ALPHA
 from delvelab.analysis.preference import (
     ModelMatrix,
     estimate_word_effects,
@@ -17,7 +18,7 @@ from delvelab.analysis.preference import (
     measure_agreement,
 )
 from delvelab.analysis.preference.shares import CellFit, observed_shares
-from delvelab.analysis.ratings.typed import Scale
+from delvelab.analysis.ratings.typed import Ratings, Scale
 
 RUNS = 3000
 WALD_RUNS = 300
@@ -108,13 +109,13 @@ def _draw(items, counts, uneven, rng):
     return np.nonzero((-keys).argsort(axis=1).argsort(axis=1) < counts[:, None])
 
 
-def clustered(study: Study, table: pd.DataFrame):
+def clustered(study: Study, table: pd.DataFrame, alpha: float = ALPHA):
     level, y, count = (
         table["level"].to_numpy(),
         table["rating"].to_numpy(),
         table["level"].max() + 1,
     )
-    fitted = fit_clustered(ModelMatrix(level), y, table["item_set"], table["participant"])
+    fitted = fit_clustered(ModelMatrix(level), y, table["item_set"], table["participant"], alpha)
     cells = CellFit(fitted, np.eye(count), observed_shares(level, y, count))
     return cells, cells.test(range(study.conditions), range(study.conditions, count))
 
@@ -257,26 +258,36 @@ def simulate_texts(study: TextStudy, rng: np.random.Generator) -> pd.DataFrame:
     return table.assign(participant=who, item_set=prompt) if study.known else table
 
 
+def text_estimates(study: TextStudy, ratings: Ratings) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the systems' means or scores, and their differences."""
+    if study.form == "rank":
+        found = fit_ranking(ratings)
+    else:
+        found = fit_means(replace(ratings, scales={"": Scale(1, study.steps)}))
+    return found.table.set_index("system"), found.differences
+
+
+def text_truth(study: TextStudy, rng: np.random.Generator) -> pd.Series:
+    """Return the systems' means or scores in a very large study."""
+    large = replace(study, people=300_000, prompts=300_000, trials=1, heavy=0, known=False)
+    table = text_estimates(study, read_ratings(simulate_texts(large, rng)))[0]
+    return table["score" if study.form == "rank" else "mean"]
+
+
+def holds_gaps(pairs: pd.DataFrame, truth: pd.Series) -> pd.Series:
+    """Mark the differences whose intervals hold the true ones."""
+    gaps = truth[pairs["higher"]].to_numpy() - truth[pairs["lower"]].to_numpy()
+    return (pairs["low"] <= gaps) & (gaps <= pairs["high"])
+
+
 def text_coverage(study: TextStudy, runs: int) -> tuple[float, float]:
     """How often the intervals of systems, and of differences, hold a very large study's values."""
-
-    def estimates(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-        ratings = read_ratings(table)
-        if study.form == "rank":
-            found = fit_ranking(ratings)
-        else:
-            found = fit_means(replace(ratings, scales={"": Scale(1, study.steps)}))
-        return found.table.set_index("system"), found.differences
-
     rng = np.random.default_rng(5)
-    large = replace(study, people=300_000, prompts=300_000, trials=1, heavy=0, known=False)
-    truth = estimates(simulate_texts(large, rng))[0]["score" if study.form == "rank" else "mean"]
-    systems, differences = [], []
+    truth, systems, differences = text_truth(study, rng), [], []
     for _ in range(runs):
-        table, pairs = estimates(simulate_texts(study, rng))
+        table, pairs = text_estimates(study, read_ratings(simulate_texts(study, rng)))
         systems += list(truth[table.index].between(table["low"], table["high"]))
-        gaps = truth[pairs["higher"]].to_numpy() - truth[pairs["lower"]].to_numpy()
-        differences += list((pairs["low"] <= gaps) & (gaps <= pairs["high"]))
+        differences += list(holds_gaps(pairs, truth))
     return float(np.mean(systems)), float(np.mean(differences))
 
 

@@ -41,16 +41,24 @@ def plan(ratings_per_item: int, rng: random.Random) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["week", "rater", "prompt"])
 
 
-def errors(rows: pd.DataFrame, taste_sd: float, rng: np.random.Generator) -> list[bool]:
-    """Simulate equally good systems, and say for each column whether its interval misses."""
-    week, rater, prompt = rows.to_numpy().T
+def answers(
+    rows: pd.DataFrame, taste_sd: float, rng: np.random.Generator
+) -> tuple[np.ndarray, float]:
+    """Return choices between equally good systems, and the log-odds of the panel's own share."""
+    _, rater, prompt = rows.to_numpy().T
     tastes = rng.normal(0, taste_sd, RATERS)
     appeals = rng.normal(0, ITEM_SD, prompt.max() + 1)[prompt] + tastes[rater]
-    y, matrix = rng.random(len(rows)) < expit(appeals), ModelMatrix(np.zeros(len(rows), int))
     # Each rater's share over endless prompts. All five count alike, whatever work they got.
     shares = expit(tastes[:, None] + ITEM_SD * NODES) @ NODE_WEIGHTS / NODE_WEIGHTS.sum()
+    return rng.random(len(rows)) < expit(appeals), logit(shares.mean())
+
+
+def errors(rows: pd.DataFrame, taste_sd: float, rng: np.random.Generator) -> list[bool]:
+    """Simulate one panel, and say for each column whether its interval misses."""
+    week, rater, prompt = rows.to_numpy().T
+    (y, own), matrix = answers(rows, taste_sd, rng), ModelMatrix(np.zeros(len(rows), int))
     anew = pd.factorize(week * RATERS + rater)[0]
-    cases = [(rater, 0), (anew, 0), (None, logit(shares.mean())), (None, 0)]
+    cases = [(rater, 0), (anew, 0), (None, own), (None, 0)]
     found = [(fit_clustered(matrix, y, prompt, who).test([1]), truth) for who, truth in cases]
     return [not test.low <= truth <= test.high for test, truth in found]
 
