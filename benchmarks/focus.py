@@ -169,7 +169,9 @@ def measure(truths: Callable, texts: int, way: str, people: int, runs: int, seed
     found = [study(truth, texts, way, people, run) for run, truth in enumerate(each)]
     paths, held = (np.array(part) for part in zip(*found, strict=True))
     again = np.random.default_rng(0).integers(runs, size=(200, runs))
-    low, high = np.quantile([reading_needed(paths[r]) for r in again], [0.025, 0.975], method="lower")
+    low, high = np.quantile(
+        [reading_needed(paths[r]) for r in again], [0.025, 0.975], method="lower"
+    )
     read, led = paths.mean(axis=0)[-1]
     needed = f"{reading_needed(paths):,.0f} ({low:,.0f} to {high:,.0f})"
     shares = [f"{share:.1%}" for share in (led, held[:, :2].mean(), held[:, 2:].mean())]

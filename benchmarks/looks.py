@@ -7,8 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from benchmarks import estimates
-from benchmarks import panel_error_rates as panels
+from benchmarks import estimates, panel_error_rates as panels
 from benchmarks.estimates import PAPER, STUDIES, TEXT_STUDIES, Study, TextStudy
 from benchmarks.harness import Bench
 from delvelab.analysis import read_ratings
@@ -17,7 +16,6 @@ from delvelab.analysis.preference import ModelMatrix, fit_clustered
 from delvelab.study.looks import look_levels, look_size
 
 LOOKS, RUNS = 5, 2000
-# A design with fewer people than looks is run as a panel, whose looks come by its ratings.
 # Each mean, in log-odds, gives its design about 80% power at one look.
 PLANNED = {
     "the paper's, 286 people": replace(PAPER, people=286, mean=0.25),
@@ -33,6 +31,7 @@ def looks(turns: np.ndarray) -> Iterator[tuple[np.ndarray, float]]:
 
 
 def tests(study: Study, table: pd.DataFrame, rng: np.random.Generator) -> Iterator[Estimate]:
+    """Fewer people than looks must be a panel, whose looks come by its ratings."""
     is_panel = study.people < LOOKS
     turns = rng.permutation(len(table)) if is_panel else table["participant"].to_numpy()
     return (estimates.clustered(study, table[rows], level)[1] for rows, level in looks(turns))

@@ -109,9 +109,8 @@ def _counts(ctx: click.Context, option: click.Parameter, texts: tuple[str, ...])
 @click.option(
     "--simulations",
     type=options.COUNT,
-    default=1000,
-    show_default=True,
-    help="Simulated studies per design; the curve's points get a fifth.",
+    help="Simulated studies per design; the curve's points get a fifth.  "
+    '[default: 1000; with focus = "best" 200]',
 )
 @options.seed
 @click.option("--workers", type=click.IntRange(1, 64), help="Processes.  [default: one per core]")
@@ -127,7 +126,7 @@ def power(
     min_distractors: int,
     max_texts: int | None,
     target: float,
-    simulations: int,
+    simulations: int | None,
     seed: int,
     workers: int | None,
     out: Path | None,
@@ -165,7 +164,7 @@ def power(
     analysis = analyze_power(
         design.with_items(items[0]) if items and not cheapest else design,
         preference,
-        simulations,
+        design.usual_simulations if simulations is None else simulations,
         participants=participants if len(participants) > 1 else (),
         items=items if len(items) > 1 else (),
         target=target,

@@ -48,12 +48,14 @@ class Answers:
 
     Appeals are log-odds, in a row for each trial. Ratings are flat, in the order of `rated_as`, and
     run from 0 to 1: the share of text b, the rescaled score, or 1 for a right answer. A test
-    against chance leaves out the trials without a decision, whose ratings are then NaN.
+    against chance leaves out the trials without a decision, whose ratings are then NaN. Unless
+    each person's `severity` in scoring is given, it is drawn with their answers.
     """
 
     design: Design
     people: Codes
     keys: Codes
+    severity: Floats | None = None
 
     @property
     def loads(self) -> Floats:
@@ -88,8 +90,9 @@ class Answers:
         if self.design.kind == "rank":
             return -preference.ranks(appeals, rng.exponential(size=appeals.shape)).astype(float)
         low, high = self.design.settings.main_criterion.bounds
-        severity = rng.standard_normal(self.design.kept)[self.people, None]
-        scores = scores_of(appeals, severity, rng.standard_normal(appeals.shape), low, high)
+        severity = rng.standard_normal(self.design.kept) if self.severity is None else self.severity
+        noise = rng.standard_normal(appeals.shape)
+        scores = scores_of(appeals, severity[self.people, None], noise, low, high)
         return (scores - low) / (high - low)
 
     @property

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, cast
 
 from delvelab.analysis.power.bank import BankOutline
 from delvelab.analysis.preference.conditions import Baseline
-from delvelab.display.numbers import counted
+from delvelab.display.numbers import counted, listed
 from delvelab.errors import UserError, raise_if_problems
 from delvelab.study.assignment.checks import fitting_items
 from delvelab.study.assignment.items import set_of
@@ -155,6 +155,12 @@ class Design:
             "a question with a right answer is planned for its accuracy, not for systems": (
                 self.bank.has_key and self.test == "systems"
             ),
+            "looks come at equal steps of a panel's work, so set ratings_per_item": (
+                self.is_panel and self.looks > 1 and not self.settings.ratings_per_item
+            ),
+            'focus = "best" is planned for the difference between systems': (
+                self.is_adaptive and self.test != "systems"
+            ),
             _LIMITS: (
                 self.size > self.largest_size
                 or self.participants > MAX_PARTICIPANTS
@@ -179,6 +185,25 @@ class Design:
     def has_fixed_raters(self) -> bool:
         """Whether the result is to speak for these raters alone."""
         return self.settings.population == "these raters"
+
+    @property
+    def looks(self) -> int:
+        return self.settings.looks
+
+    @property
+    def is_adaptive(self) -> bool:
+        """Whether the answers so far decide which systems are shown."""
+        return self.settings.focus == "best" and bool(self.bank.outputs)
+
+    @property
+    def tests_lead(self) -> bool:
+        """Whether the leader, or each system in `focus`, is tested against all of its rivals."""
+        return self.settings.is_steered and self.test == "systems" and self.systems > 0
+
+    @property
+    def usual_simulations(self) -> int:
+        """Fewer where every simulated study has to draw plans of its own."""
+        return 200 if self.is_adaptive else 1000
 
     @property
     def size(self) -> int:
@@ -305,6 +330,9 @@ class Design:
     def test_name(self) -> str:
         if self.test == "primary":
             return "accuracy against chance" if self.chance else "the primary test"
+        if self.tests_lead:
+            named = listed(self.settings.focused)
+            return f"every difference of {named}" if named else "the leader's lead over each rival"
         what = {"score": " in mean score", "accuracy": " in accuracy"}.get(self.outcome, "")
         if self.test == "systems" and self.settings.focused:
             return f"a difference{what} between {' and '.join(self.compared[:2])}"
@@ -321,7 +349,9 @@ class Design:
 
     @property
     def _fewest_per_arm(self) -> int:
-        return 1 if self.is_panel and self.has_fixed_raters else 2
+        if self.is_panel:
+            return 1 if self.has_fixed_raters else 2
+        return max(2, self.looks)
 
     @cached_property
     def most_trials(self) -> int:
@@ -356,6 +386,8 @@ class Design:
     @property
     def comparisons(self) -> int:
         """The number of such differences. With a `focus`, only those of its systems count."""
+        if self.tests_lead:
+            return 1
         is_of_systems = self.test == "systems" and self.systems and self.texts_per_trial > 1
         return self._in_focus(2) if is_of_systems else comb(len(self.compared), 2)
 
@@ -443,7 +475,8 @@ class Design:
         names += ["exclusion_rate", "minutes", "hourly_pay", "fee", "points", "baseline", "sets"]
         names += ["arms", "systems", "test", "outcome", "texts_per_trial"]
         values = {name: getattr(self, name) for name in names}
-        values |= self.settings.model_dump(include={"ratings_per_item", "population", "focus"})
+        stated = {"ratings_per_item", "population", "focus", "looks"}
+        values |= self.settings.model_dump(include=stated)
         return values | {"panel": self.is_panel, "reading": self.reading and list(self.reading)}
 
     @property

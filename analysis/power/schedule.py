@@ -2,10 +2,11 @@
 
 import random
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from math import atanh, sqrt, tanh
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -28,11 +29,32 @@ from delvelab.analysis.ratings.typed import Ratings, Scale
 from delvelab.stats.arrays import Codes, Floats
 from delvelab.study.assignment import Assignment, Block, Tally, arm_counter, counters
 from delvelab.study.items import LETTERS, Item, items_table
+from delvelab.study.looks import look_levels, look_size
 from delvelab.study.roles import RATED
 from delvelab.study.simulated import Preference, Terms
 
 # Systems other than the two under test lie evenly within this many points of the average.
 _OTHER_SYSTEMS = 15
+# Where a lead is tested, its rivals lie evenly over as wide a range, in log-odds.
+_RIVALS = 4 * atanh(_OTHER_SYSTEMS / 50)
+
+
+class Turn(NamedTuple):
+    """One person's block, after which so much of the `planned` size is `done`."""
+
+    person: int
+    block: Block
+    done: int
+    planned: int
+
+    def look_due(self, looks: int) -> int:
+        """Return the step of the latest look before the report that is reached, or 0."""
+        reached = sum(look_size(self.planned, looks, n) <= self.done for n in range(1, looks))
+        return reached if self.done < self.planned else 0
+
+    def last_level(self, looks: int) -> float:
+        """Return the report's level if the study ends here. A panel may leave work undone."""
+        return look_levels(looks)[max(round(looks * self.done / self.planned), 1) - 1]
 
 
 @dataclass(frozen=True)
@@ -67,7 +89,7 @@ class Schedule:
 
     `shown` holds each distinct item and arm, and `which` each trial's index there. The random
     effects are those of the trials' appeals. `tested` are the levels of the `matrix` that the test
-    compares.
+    compares. `looks` has the number of trials at each look, and its level.
     """
 
     design: Design
@@ -79,6 +101,17 @@ class Schedule:
     answers: Answers
     matrix: ModelMatrix
     tested: Difference
+    looks: list[tuple[int, float]]
+
+    @cached_property
+    def at_looks(self) -> list["Schedule"]:
+        """The schedule with the `ratings` and the model of each look, for `test`."""
+        each, found = len(self.ratings) // len(self.which), []
+        for trials, level in self.looks:
+            so_far = self.ratings.take(np.arange(len(self.ratings)) < trials * each)
+            matrix, tested = _model(self.design, ratings := replace(so_far, alpha=level))
+            found.append(replace(self, ratings=ratings, matrix=matrix, tested=tested))
+        return found
 
     @property
     def contrast(self) -> Floats:
@@ -92,11 +125,7 @@ class Schedule:
         """Return each trial's planted appeals, with the effect where the test looks for it."""
         test, names, effect = self.design.test, self.design.compared, preference.effect
         if test == "systems" and self.design.systems:
-            # Each of the two is half of their distance from the average, in log-odds.
-            half = 50 * tanh(atanh(effect / 50) / 2)
-            others = np.linspace(-_OTHER_SYSTEMS, _OTHER_SYSTEMS, len(names))[1:-1].tolist()
-            effects = dict(zip(names, [half, -half, *others], strict=True))
-            preference = replace(preference, effects=effects)
+            preference = with_systems(preference, self.design)
         planted = {}
         if test in ("conditions", "arms"):
             planted = {names[0]: Preference(effect / 2), names[1]: Preference(-effect / 2)}
@@ -125,17 +154,37 @@ class Schedule:
         if design.outcome == "compare":
             cells = fit_cells(self.ratings, codes, self.matrix.levels, y=y)
             return cells.test(*self.tested), cells.fit
-        sets, raters, kept = self.ratings.sets, self.ratings.raters, np.isfinite(y)
+        sets, raters, kept = self.ratings.sets, self.ratings.rater_clusters, np.isfinite(y)
         # With no decided trial, all are kept at chance, where the test finds nothing.
         y, kept = np.nan_to_num(y, nan=design.chance or 0), kept if kept.any() else ~kept
         by_set, by_rater = (
             None if c is None else pd.factorize(c[kept], True)[0] for c in (sets, raters)
         )
-        means = fit_scores(y[kept], Scale(0, 1), codes[kept], self.matrix.levels, by_set, by_rater)
+        cells_of = codes[kept], self.matrix.levels
+        means = fit_scores(y[kept], Scale(0, 1), *cells_of, by_set, by_rater, self.ratings.alpha)
         if design.chance:
             test = means.fit.test([1])
             return replace(test, estimate=test.estimate - logit(design.chance)), means.fit
-        return Estimate(*means.tests(self.contrast[None]).iloc[0, :3]), means.fit
+        return Estimate.of(means.tests(self.contrast[None]).iloc[0], self.ratings.alpha), means.fit
+
+
+def with_systems(preference: Preference, design: Design) -> Preference:
+    """Give each system its strength, so that the first two compared are `effect` apart.
+
+    Where a lead is tested, the first beats all rivals. Others in `focus` are like steps above it.
+    """
+    names, gap = design.compared, 2 * atanh(preference.effect / 50)
+    if not design.tests_lead:
+        # Each of the two is half of their distance from the average, in log-odds.
+        half = 50 * tanh(gap / 4)
+        others = np.linspace(-_OTHER_SYSTEMS, _OTHER_SYSTEMS, len(names))[1:-1].tolist()
+        return replace(preference, effects=dict(zip(names, [half, -half, *others], strict=True)))
+    ahead = [name for name in names if name in design.settings.focused] or names[:1]
+    rivals = [name for name in names if name not in ahead]
+    steps = abs(gap) * np.arange(1, len(ahead) + 1)
+    log_odds = np.append(steps, np.linspace(0, -_RIVALS, len(rivals)))
+    points = 50 * np.tanh(np.clip(log_odds - log_odds.mean(), -20, 20) / 2)
+    return replace(preference, effects=dict(zip(ahead + rivals, points.tolist(), strict=True)))
 
 
 @lru_cache(maxsize=4)
@@ -148,13 +197,19 @@ def schedule_of(design: Design, seed: int) -> Schedule:
     index: dict[tuple[str, str], int] = {}
     shown: list[tuple[Item, str]] = []
     which, people = [], []
-    for person, plan in _blocks(design, random.Random(seed)):
+    first_reached: dict[int, int] = {}
+    for turn in turns(design, random.Random(seed)):
+        person, plan = turn.person, turn.block
         arms[person] = plan.arm
         for trial in plan.trials:
             which.append(index.setdefault((trial.item.item, plan.arm), len(shown)))
             people.append(person)
             if which[-1] == len(shown):
                 shown.append((trial.item, plan.arm))
+        first_reached.setdefault(turn.look_due(design.looks), len(which))
+    levels = look_levels(design.looks)
+    looks = [(count, levels[step - 1]) for step, count in first_reached.items() if step]
+    looks.append((len(which), turn.last_level(design.looks)))
 
     trials, items = np.array(which), [item for item, _ in shown]
     terms = [each for item in items for each in appeal_terms(item, design)]
@@ -162,7 +217,7 @@ def schedule_of(design: Design, seed: int) -> Schedule:
     appeals, owners = _parts(trials, people, len(terms) // len(items))
     taste_weights = by_taste.weights[:, appeals]
     if design.has_fixed_raters:
-        twins, signs = _opposite_tastes(arms, design.kept)
+        twins, signs = opposite_tastes(arms, design.kept)
         owners, taste_weights = twins[owners], taste_weights * signs[owners]
     own_draws = by_taste.draws[:, appeals] + by_taste.size * owners
     used, taste_draws = np.unique(own_draws, return_inverse=True)
@@ -173,9 +228,7 @@ def schedule_of(design: Design, seed: int) -> Schedule:
     table = table.apply(as_labels).iloc[rows].reset_index(drop=True)
     table = table.assign(participant=raters, choice="tie")
     ratings = as_ratings([tidy_trials(table, "The plans")], ["plans"], is_designed=True)
-    if design.has_fixed_raters:
-        # Ratings that name no raters are clustered by item set alone.
-        ratings = replace(ratings, table=ratings.table.drop(columns="participant"))
+    ratings = replace(ratings, population=design.settings.population)
     keys = np.array([LETTERS.find(item.correct) for item in items])
     return Schedule(
         design,
@@ -186,18 +239,24 @@ def schedule_of(design: Design, seed: int) -> Schedule:
         RandomEffect(taste_draws.reshape(2, -1), taste_weights, len(used)),
         Answers(design, np.array(people), keys[trials]),
         *_model(design, ratings),
+        looks,
     )
 
 
-def _blocks(design: Design, rng: random.Random) -> Iterator[tuple[int, Block]]:
-    """Yield a block for each person. A panel's raters take turns until no work is left."""
+def turns(
+    design: Design, rng: random.Random, weights: Mapping[str, float] | None = None
+) -> Iterator[Turn]:
+    """Yield a block for each person. A panel's raters take turns until no work is left.
+
+    The systems' `weights` are read anew for each block, so the caller may renew them.
+    """
     assignment, tally = _assignment(design), Tally()
     arms: dict[int, str] = {}
     waiting = deque(range(design.kept))
     while waiting:
         person = waiting.popleft()
         history = f"\t{person}" if design.is_panel else None
-        block = assignment.draw(tally, rng, arms.get(person), history=history)
+        block = assignment.draw(tally, rng, arms.get(person), history=history, weights=weights)
         if person not in arms:
             arms[person] = block.arm
             tally.add([arm_counter(block.arm)])
@@ -205,12 +264,14 @@ def _blocks(design: Design, rng: random.Random) -> Iterator[tuple[int, Block]]:
             tally.add(counters(trial.item, block.arm))
             tally.add(counters(trial.item, history) if history else [])
         if block.trials:
-            yield person, block
+            by_work = design.is_panel and design.looks > 1
+            size = assignment.work(tally) if by_work else (len(arms), design.kept)
+            yield Turn(person, block, *size)
             if history:
                 waiting.append(person)
 
 
-def _opposite_tastes(arms: dict[int, str], people: int) -> tuple[Codes, Floats]:
+def opposite_tastes(arms: dict[int, str], people: int) -> tuple[Codes, Floats]:
     """Return whose tastes each person has, and times what, so that they cancel within each arm.
 
     The planted effect is then these raters' own, while they still disagree. Centring the tastes
@@ -232,6 +293,7 @@ def _parts(trials: Codes, people: list[int], count: int) -> tuple[Codes, Codes]:
     return (count * trials[:, None] + np.arange(count)).ravel(), np.repeat(people, count)
 
 
+@lru_cache(maxsize=4)
 def _assignment(design: Design) -> Assignment:
     """The study's own assignment, less the trials that the test ignores."""
     needed = RATED if design.uses_distractors else ("critical",)

@@ -4,12 +4,16 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from delvelab.analysis.estimate import ALPHA
 from delvelab.analysis.power.design import Design
-from delvelab.analysis.power.schedule import schedule_of
+from delvelab.analysis.power.leads import even_standings, focused_standings
+from delvelab.analysis.power.schedule import Schedule, schedule_of, with_systems
+from delvelab.analysis.preference.clustered import ClusteredFit
+from delvelab.analysis.preference.leaders import planned_p
 from delvelab.cli.console import progress
 from delvelab.errors import UserError
 from delvelab.stats.arrays import Floats
@@ -36,6 +40,10 @@ class Power:
     of its kind. `width` is the median width, in log-odds, of the 95% interval of the estimate, or
     in a ranking of the systems' scores. For a difference of means it is a share of the scale.
     `trials` is the mean number of critical trials for each person who is kept.
+
+    With looks, `trials`, `hours` and `cost` are the greatest, and `used` is the share of them that
+    a study takes on average. Where a lead is tested, `best_named` is how often the best system
+    ended on top, clearly or not.
     """
 
     design: Design
@@ -45,6 +53,8 @@ class Power:
     corrected: int = 0
     width: float = 0.0
     trials: float = 0.0
+    used: float = 1.0
+    best_named: float | None = None
 
     @property
     def blocks(self) -> float:
@@ -61,6 +71,15 @@ class Power:
         return self.blocks * self.design.cost
 
     @property
+    def expected_cost(self) -> float:
+        return self.used * self.cost
+
+    @property
+    def expected_participants(self) -> float:
+        """An early end saves people or, in a panel, some of each one's time."""
+        return self.design.participants * (1 if self.design.is_panel else self.used)
+
+    @property
     def power(self) -> float:
         return self.significant / self.simulations
 
@@ -70,7 +89,7 @@ class Power:
         low, high = wilson(self.significant, self.simulations)
         return float(low), float(high)
 
-    def to_dict(self) -> dict[str, float | str]:
+    def to_dict(self) -> dict[str, float | str | None]:
         design = self.design
         return {
             "participants": design.participants,
@@ -93,6 +112,9 @@ class Power:
             "texts_per_trial": design.texts_per_trial,
             "ratings_each": self.trials,
             "hours_each": self.hours,
+            "expected_participants": round(self.expected_participants, 1),
+            "expected_cost": round(self.expected_cost, 2),
+            "best_named": self.best_named,
         }
 
 
@@ -162,27 +184,78 @@ def simulator(seed: int, workers: int) -> Iterator[Simulate]:
         yield simulate
 
 
-def _power(design: Design, p: Floats, widths: Floats, trials: Floats) -> Power:
+class _Result(NamedTuple):
+    """A simulated study at one look. `used` is the share of its trials that were done by then."""
+
+    p: float
+    width: float
+    used: float
+    best_leads: bool = False
+
+
+def _power(
+    design: Design, p: Floats, widths: Floats, used: Floats, best_leads: Floats, trials: Floats
+) -> Power:
     significant, corrected = (int((p * tests < ALPHA).sum()) for tests in (1, design.comparisons))
     known = widths[np.isfinite(widths)]
     width = float(np.median(known)) if len(known) else np.nan
-    failed = int(np.isnan(p).sum())
-    return Power(design, len(p), significant, failed, corrected, width, float(trials[0]))
+    counts = len(p), significant, int(np.isnan(p).sum()), corrected
+    best = float(best_leads.mean()) if design.tests_lead else None
+    return Power(design, *counts, width, float(trials[0]), float(used.mean()), best)
 
 
 def _batch(job: tuple[Design, Preference, int, tuple[int, int]]) -> Floats:
-    """Return each simulated study's p, interval width and critical trials for each person."""
+    """Return each study's `_Result` at the look that ends it, and each person's critical trials."""
     design, preference, count, seeds = job
     rng = np.random.default_rng([*seeds, design.kept, design.items, preference.effect == 0])
     schedule = schedule_of(design, seeds[0])
-    leans = schedule.leans(preference)
-    results = np.full((count, 2), np.nan)
+    leans, results = schedule.leans(preference), []
     for number in range(count):
-        appeals = schedule.appeals(leans, preference, rng)
-        estimate, fit = schedule.test(schedule.answers.draw(appeals, preference, rng))
-        results[number] = estimate.p, np.nan if design.has_ranking else estimate.high - estimate.low
-        if design.has_ranking and number < _WIDTHS_PER_BATCH:
-            scores = fit.tests(np.eye(schedule.matrix.levels) - 1 / schedule.matrix.levels)
-            results[number, 1] = (scores["high"] - scores["low"]).median()
+        for result in _looks(schedule, leans, preference, rng, number < _WIDTHS_PER_BATCH):
+            if result.p < ALPHA:
+                break
+        results.append(result)
     is_critical = np.array([item.role == "critical" for item, _ in schedule.shown])
-    return np.insert(results, 2, is_critical[schedule.which].sum() / design.kept, axis=1)
+    trials = is_critical[schedule.which].sum() / design.kept
+    return np.array([(*result, trials) for result in results], float)
+
+
+def _looks(
+    schedule: Schedule,
+    leans: Floats,
+    preference: Preference,
+    rng: np.random.Generator,
+    measures_scores: bool,
+) -> Iterator[_Result]:
+    """Simulate one study, and yield the planned test at each look in turn."""
+    design = schedule.design
+
+    def answers() -> Floats:
+        return schedule.answers.draw(schedule.appeals(leans, preference, rng), preference, rng)
+
+    def width(fit: ClusteredFit, of_estimate: float) -> float:
+        if not (design.has_ranking and measures_scores):
+            return np.nan if design.has_ranking else of_estimate
+        scores = fit.tests(np.eye(len(fit.coefficients)) - 1 / len(fit.coefficients))
+        return float((scores["high"] - scores["low"]).median())
+
+    if not design.tests_lead:
+        y = answers()
+        for look in schedule.at_looks:
+            test, fit = look.test(y[: len(look.ratings)])
+            yield _Result(test.p, width(fit, test.high - test.low), len(look.ratings) / len(y))
+        return
+    strengths = with_systems(preference, design).effects
+    focus = [name for name in design.compared if name in design.settings.focused]
+    for standing in (
+        focused_standings(design, preference, rng)
+        if design.is_adaptive
+        else even_standings(schedule, answers())
+    ):
+        gaps = standing.differences
+        yield _Result(
+            planned_p(gaps, design.compared, focus),
+            width(standing.fit, (gaps["high"] - gaps["low"]).max()),
+            min(standing.trials / len(schedule.which), 1),
+            bool(len(gaps)) and strengths[gaps["higher"].iloc[0]] == max(strengths.values()),
+        )

@@ -18,8 +18,9 @@ def print_power(analysis: PowerAnalysis, notes: list[str]) -> None:
     """Print the assumptions, the curve, the designs that were found, and `notes`."""
     planned, smallest = analysis.planned, analysis.smallest
     design, preference = planned.design, analysis.preference
+    looks = f" over {design.looks} looks" if design.looks > 1 else ""
     click.echo(
-        f"Simulated power of {design.test_name} (two-sided, at 5%)\n"
+        f"Simulated power of {design.test_name} (two-sided, at 5%{looks})\n"
         f"Assumed: {_effect(design, preference)}, item sd {preference.item_sd:.2f}, "
         f"taste sd {preference.taste_sd:.2f}, "
         + (f"{preference.tie_rate:.0%} ties, " if design.has_ties else "")
@@ -30,10 +31,11 @@ def print_power(analysis: PowerAnalysis, notes: list[str]) -> None:
     headers = [design.item_name, *people, "power", "95% interval", "simulations", "cost"]
     points = sorted(analysis.points, key=lambda run: (run.design.breadth, run.design.size))
     print_table(
-        headers + ["score ±"] * design.has_ranking,
-        [_row(run) + [f"{run.width / 2:.2f}"] * design.has_ranking for run in points],
+        [*headers, *_further(planned)], [[*_row(run), *_further(run).values()] for run in points]
     )
     click.echo(f"Planned: {_described(planned)}")
+    if planned.best_named is not None and preference.effect:
+        click.echo(f"The best system ends on top in {percent(planned.best_named)} of studies.")
     if design.has_ranking:
         click.echo(f"A typical score's 95% interval is {planned.width:.2f} log-odds wide.")
     if design.comparisons > 1 and design.test == "systems" and design.settings.focused:
@@ -94,6 +96,9 @@ def _effect(design: Design, preference: Preference) -> str:
     if design.test in ("conditions", "arms"):
         return f"a difference of {effect:.3g} points"
     subject = "one system chosen over the other" if design.systems else "text a chosen"
+    if design.tests_lead:
+        subject, effect = f"{design.compared[0]} chosen over the next best", abs(effect)
+        subject = subject if design.settings.focused else "the best system chosen over the next"
     overall = 50 * tanh(preference.flattening * atanh(effect / 50))
     is_flattened = abs(effect - overall) >= 1
     averaged = f"; {50 + overall:.0f}% averaged over items and people" if is_flattened else ""
@@ -123,13 +128,32 @@ def _row(run: Power) -> list[str]:
     ]
 
 
+def _further(run: Power) -> dict[str, str]:
+    """Return the cells, by their headers, that only some designs have."""
+    cells = {"expected cost": f"{run.expected_cost:,.2f}"} if run.design.looks > 1 else {}
+    if run.best_named is not None:
+        cells["best on top"] = percent(run.best_named)
+    if run.design.has_ranking:
+        cells["score ±"] = f"{run.width / 2:.2f}"
+    return cells
+
+
+def _expected(run: Power) -> str:
+    if run.design.looks == 1:
+        return ""
+    size = f"{run.expected_participants:,.0f} participants"
+    if run.design.is_panel:
+        size = f"{run.used * run.hours:,.1f} hours each"
+    return f" at most; on average {size}, cost {run.expected_cost:,.2f}"
+
+
 def _described(run: Power) -> str:
     design = run.design
     distractors = f" and {design.distractors} distractors" if design.distractors else ""
     work = f", {run.trials:,.0f} ratings and {run.hours:,.1f} hours each" if design.is_panel else ""
     return (
         f"{counted(design.participants, design.person_name)}, {_bank(design)}{distractors}{work}; "
-        f"power {_share(run)}, cost {run.cost:,.2f}"
+        f"power {_share(run)}, cost {run.cost:,.2f}{_expected(run)}"
     )
 
 

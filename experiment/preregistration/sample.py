@@ -35,7 +35,7 @@ def planned_sample(study: Study, result: Path | None) -> Sample | None:
     if not (size or result):
         return None
     design = design_of(settings, Bank(study.items, study.outputs, []))
-    preference, seed, simulations = usual_preference(design), 42, 1000
+    preference, seed, simulations = usual_preference(design), 42, design.usual_simulations
     if result:
         try:
             found = orjson.loads(read_text(result))
