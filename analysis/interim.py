@@ -7,6 +7,7 @@ from delvelab.analysis.preference.leaders import among, focus_weights
 from delvelab.analysis.sections.looks import present_systems
 from delvelab.analysis.sections.main_result import differences_between
 from delvelab.study.files import PREREGISTRATION
+from delvelab.study.looks import can_close_early
 from delvelab.study.preregistration import parse_preregistration
 
 
@@ -22,4 +23,5 @@ def interim_result(export: Path) -> tuple[dict[str, float], bool]:
         differences = differences_between(data, data.ratings)
         weights = focus_weights(among(differences, present_systems(data)))
     looks = getattr(main, "looks", None)
-    return weights, bool(looks and looks["is_clear"])
+    has_raters = can_close_early(data.ratings.rater_count or 0, data.ratings.is_of_these_raters)
+    return weights, bool(looks and looks["is_clear"] and has_raters)

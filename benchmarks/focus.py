@@ -222,4 +222,4 @@ def run(bench: Bench, runs: int = RUNS) -> None:
         rows = (measure(truths, 2, way, people, count, 1) for way in ways)
         # Votes that are drawn again and again say nothing about coverage.
         table(f"{name}, in {count} replays.", rows, 5)
-    bench.note(through_the_app(bench, runs // 60))
+    bench.note(through_the_app(bench, runs // 100))

@@ -13,7 +13,7 @@ from benchmarks.harness import Bench
 from delvelab.analysis import read_ratings
 from delvelab.analysis.estimate import ALPHA, Estimate
 from delvelab.analysis.preference import ModelMatrix, fit_clustered
-from delvelab.study.looks import look_levels, look_size
+from delvelab.study.looks import can_close_early, look_levels, look_size
 
 LOOKS, RUNS = 5, 2000
 # Each mean, in log-odds, gives its design about 80% power at one look.
@@ -24,17 +24,19 @@ PLANNED = {
 }
 
 
-def looks(turns: np.ndarray) -> Iterator[tuple[np.ndarray, float]]:
+def looks(turns: np.ndarray, raters: np.ndarray) -> Iterator[tuple[np.ndarray, float]]:
     """Yield the rows that each look has, and its level. `turns` number people, or ratings."""
     for step, level in enumerate(look_levels(LOOKS), 1):
-        yield turns < look_size(int(turns.max()) + 1, LOOKS, step), level
+        rows = turns < look_size(int(turns.max()) + 1, LOOKS, step)
+        if step == LOOKS or can_close_early(len(np.unique(raters[rows])), False):
+            yield rows, level
 
 
 def tests(study: Study, table: pd.DataFrame, rng: np.random.Generator) -> Iterator[Estimate]:
     """Fewer people than looks must be a panel, whose looks come by its ratings."""
-    is_panel = study.people < LOOKS
-    turns = rng.permutation(len(table)) if is_panel else table["participant"].to_numpy()
-    return (estimates.clustered(study, table[rows], level)[1] for rows, level in looks(turns))
+    raters = table["participant"].to_numpy()
+    each = looks(rng.permutation(len(table)) if study.people < LOOKS else raters, raters)
+    return (estimates.clustered(study, table[rows], level)[1] for rows, level in each)
 
 
 def misses(test: Estimate, truth: float) -> bool:
@@ -57,7 +59,7 @@ def panel_false_positives(taste_sd: float, ratings_per_item: int, runs: int) -> 
             plan = panels.plan(ratings_per_item, random.Random(run))
             _, rater, prompt = plan.to_numpy().T
         y, own = panels.answers(plan, taste_sd, rng)
-        for rows, level in looks(np.arange(len(y))):
+        for rows, level in looks(np.arange(len(y)), rater):
             matrix = ModelMatrix(np.zeros(rows.sum(), int))
             for column, (who, truth) in enumerate([(rater[rows], 0), (None, own)]):
                 test = fit_clustered(matrix, y[rows], prompt[rows], who, level).test([1])
@@ -72,7 +74,8 @@ def text_false_positives(study: TextStudy, runs: int) -> float:
     for _ in range(runs):
         table = estimates.simulate_texts(study, rng)
         ratings, wrong = read_ratings(table), set()
-        for rows, level in looks(table["participant" if study.known else "trial"].to_numpy()):
+        raters = table["participant" if study.known else "trial"].to_numpy()
+        for rows, level in looks(raters, raters):
             pairs = estimates.text_estimates(study, replace(ratings.take(rows), alpha=level))[1]
             pairs = pairs[~estimates.holds_gaps(pairs, truth) & pairs["p"].notna()]
             wrong.update(map(frozenset, zip(pairs["higher"], pairs["lower"], strict=True)))

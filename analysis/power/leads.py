@@ -75,9 +75,9 @@ def focused_standings(
     weights: dict[str, float] = {}
     for runs, turn in enumerate(turns(design, random.Random(rng.random()), weights), 1):
         study.waiting += [(turn.person, trial.item) for trial in turn.block.trials]
-        if (step := turn.look_due(design.looks)) > looked:
-            looked = step
+        if (step := turn.look_due(design.looks)) > looked and turn.can_close:
             yield study.standing(look_levels(design.looks)[step - 1])
+        looked = step
         if is_renewal_due(runs, weighed):
             weighed = runs
             weights.clear()

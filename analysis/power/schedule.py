@@ -29,7 +29,7 @@ from delvelab.analysis.ratings.typed import Ratings, Scale
 from delvelab.stats.arrays import Codes, Floats
 from delvelab.study.assignment import Assignment, Block, Tally, arm_counter, counters
 from delvelab.study.items import LETTERS, Item, items_table
-from delvelab.study.looks import look_levels, look_size
+from delvelab.study.looks import can_close_early, look_levels, look_size
 from delvelab.study.roles import RATED
 from delvelab.study.simulated import Preference, Terms
 
@@ -40,12 +40,16 @@ _RIVALS = 4 * atanh(_OTHER_SYSTEMS / 50)
 
 
 class Turn(NamedTuple):
-    """One person's block, after which so much of the `planned` size is `done`."""
+    """One person's block, after which so much of the `planned` size is `done`.
+
+    `can_close` says that enough raters have begun for a look to end the study.
+    """
 
     person: int
     block: Block
     done: int
     planned: int
+    can_close: bool
 
     def look_due(self, looks: int) -> int:
         """Return the step of the latest look before the report that is reached, or 0."""
@@ -197,7 +201,7 @@ def schedule_of(design: Design, seed: int) -> Schedule:
     index: dict[tuple[str, str], int] = {}
     shown: list[tuple[Item, str]] = []
     which, people = [], []
-    first_reached: dict[int, int] = {}
+    looks, looked = [], 0
     for turn in turns(design, random.Random(seed)):
         person, plan = turn.person, turn.block
         arms[person] = plan.arm
@@ -206,9 +210,9 @@ def schedule_of(design: Design, seed: int) -> Schedule:
             people.append(person)
             if which[-1] == len(shown):
                 shown.append((trial.item, plan.arm))
-        first_reached.setdefault(turn.look_due(design.looks), len(which))
-    levels = look_levels(design.looks)
-    looks = [(count, levels[step - 1]) for step, count in first_reached.items() if step]
+        if (step := turn.look_due(design.looks)) > looked and turn.can_close:
+            looks.append((len(which), look_levels(design.looks)[step - 1]))
+        looked = step
     looks.append((len(which), turn.last_level(design.looks)))
 
     trials, items = np.array(which), [item for item, _ in shown]
@@ -266,7 +270,7 @@ def turns(
         if block.trials:
             by_work = design.is_panel and design.looks > 1
             size = assignment.work(tally) if by_work else (len(arms), design.kept)
-            yield Turn(person, block, *size)
+            yield Turn(person, block, *size, can_close_early(len(arms), design.has_fixed_raters))
             if history:
                 waiting.append(person)
 

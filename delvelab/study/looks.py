@@ -8,7 +8,7 @@ import numpy as np
 MAX_LOOKS = 10
 # Weights are renewed after so many further runs or, in a large study, this share more.
 RENEWAL_RUNS, RENEWAL_GROWTH = 10, 0.05
-_GRID = 601
+_FEWEST_RATERS, _GRID = 3, 601
 
 
 def look_size(planned: int, looks: int, step: int) -> int:
@@ -37,6 +37,11 @@ def look_levels(looks: int, alpha: float = 0.05) -> tuple[float, ...]:
         chances = np.diff(ndtr(edges[:, None] - sums) @ chances)
         sums = (edges[1:] + edges[:-1]) / 2
     return tuple(levels)
+
+
+def can_close_early(raters: int, is_of_these_raters: bool) -> bool:
+    """Say whether a look has enough raters. With one or two, their tastes pass for an effect."""
+    return is_of_these_raters or raters >= _FEWEST_RATERS
 
 
 def is_renewal_due(runs: int, weighed: int) -> bool:

@@ -13,6 +13,7 @@ from delvelab.analysis.power.leads import even_standings
 from delvelab.analysis.power.schedule import schedule_of
 from delvelab.analysis.preference.ranking import fit_ranking
 from delvelab.errors import UserError
+from delvelab.experiment import simulate_study
 from delvelab.study.looks import look_levels
 from delvelab.study.settings import StudySettings
 from tests.analysis.power.test_kinds import MARKED, SCORED
@@ -99,6 +100,15 @@ def test_the_command_gives_the_expected_and_the_greatest_cost(cli, tmp_path):
     assert "the leader's lead over each rival (two-sided, at 5% over 3 looks)" in printed
     assert f"at most; on average {found['expected_participants']:.0f} participants" in printed
     assert f"The best system ends on top in {found['best_named']:.1%}" in printed
+
+
+def test_one_or_two_raters_close_no_study(tmp_path):
+    trials = {"critical": 30, "attention": 0, "calibration": 0}
+    folder = study_of(tmp_path / "s", "ab", 30, looks=5, max_participants=5, trials=trials)
+    schedule = schedule_of(read_design(folder).changed(exclusion_rate=0), 0)
+    assert [count for count, _ in schedule.looks] == [90, 120, 150]
+    export = simulate_study(folder, 5, Preference(45), inattentive=0, rushing=0)
+    assert len(export.participants) == 3
 
 
 def test_a_panel_needs_a_planned_size_for_its_looks():
