@@ -219,7 +219,7 @@ class Design:
     def smallest_size(self) -> int:
         """The size that leaves enough participants, or in a panel enough items for a block."""
         if not self.is_panel:
-            return ceil(self.fewest_kept / (1 - self.exclusion_rate))
+            return max(ceil(self.fewest_kept / (1 - self.exclusion_rate)), self.looks)
 
         def is_valid(items: int) -> bool:
             try:
@@ -349,9 +349,7 @@ class Design:
 
     @property
     def _fewest_per_arm(self) -> int:
-        if self.is_panel:
-            return 1 if self.has_fixed_raters else 2
-        return max(2, self.looks)
+        return 1 if self.is_panel and self.has_fixed_raters else 2
 
     @cached_property
     def most_trials(self) -> int:
