@@ -93,7 +93,8 @@ class _GrowingStudy:
         self._design, self._preference, self._rng = design, preference, rng
         self._draws: defaultdict[tuple[int, str], float] = defaultdict(rng.standard_normal)
         self._severity = rng.standard_normal(design.kept)
-        self._twins, self._signs = np.arange(design.kept), np.ones(design.kept)
+        self._twins: Codes = np.arange(design.kept)
+        self._signs: Floats = np.ones(design.kept)
         if design.has_fixed_raters:
             one_arm = dict.fromkeys(range(design.kept), "")
             self._twins, self._signs = opposite_tastes(one_arm, design.kept)
