@@ -8,7 +8,7 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 import tomlkit
-from scipy.optimize import curve_fit
+from scipy.optimize import least_squares
 from scipy.special import expit, ndtr, ndtri
 
 from benchmarks.estimates import NODE_WEIGHTS, NODES
@@ -83,21 +83,21 @@ def replayed(votes: pd.DataFrame, rng: np.random.Generator) -> Truth:
     return Truth(scores_of(*(shares[name].to_numpy() for name in shares)), answer)
 
 
-def real_votes(bench: Bench) -> Iterator[tuple[str, pd.DataFrame, int]]:
-    """Yield each data set's comparisons, with a before b, and the people in each replay."""
+def real_votes(bench: Bench) -> Iterator[tuple[str, pd.DataFrame, int, int]]:
+    """Yield each data set's comparisons, with a before b, its people and its replays."""
     crowd = pd.read_csv(bench.reference / "llmfao/crowd-comparisons.csv")
     ours = {"left": "system_a", "right": "system_b", "prompt": "item_set"}
     choice = crowd["winner"].replace({"left": "a", "right": "b"})
     crowd = crowd[[*ours]].rename(columns=ours).assign(choice=choice)
-    for name, origin, people in [
-        ("gec-ranks", bench.reference / "gec-ranks/ranks.csv", 200),
-        ("LLMFAO", crowd, 800),
+    for name, origin, people, replays in [
+        ("gec-ranks", bench.reference / "gec-ranks/ranks.csv", 200, 150),
+        ("LLMFAO", crowd, 800, 20),
     ]:
         votes = analysis.read_ratings(origin).matches
         a, b, _ = votes.systems
         columns = {"a": np.minimum(a, b), "b": np.maximum(a, b)}
         columns |= {"y": np.where(a < b, votes.y, 1 - votes.y), "prompt": votes.sets}
-        yield name, pd.DataFrame(columns), people
+        yield name, pd.DataFrame(columns), people, replays
 
 
 @cache
@@ -159,7 +159,8 @@ def reading_needed(paths: np.ndarray) -> float:
     """Return the texts at which the best leads in 90% of studies, from a smoothed curve."""
     texts, led = paths.mean(axis=0).T
     root, late = np.sqrt(texts / texts[-1]), texts >= texts[-1] / 4
-    (start, slope), _ = curve_fit(lambda x, a, b: ndtr(a + b * x), root[late], led[late], (0, 1))
+    # Unlike `curve_fit`, this has an answer where the best always leads, or never does.
+    start, slope = least_squares(lambda c: ndtr(c[0] + c[1] * root[late]) - led[late], (0, 1)).x
     return float(texts[-1] * ((ndtri(SURE) - start) / slope) ** 2) if slope > 0 else np.inf
 
 
@@ -216,9 +217,8 @@ def run(bench: Bench, runs: int = RUNS) -> None:
         f"The best of {SYSTEMS} systems, in {runs} studies.",
         (measure(planted, *way, runs, 1) for way in WAYS),
     )
-    for name, votes, people in real_votes(bench):
+    for name, votes, people, count in real_votes(bench):
         truths, ways = partial(replayed, votes), ("even", "1 / rank", "best")
-        count = runs * 100 // people
         rows = (measure(truths, 2, way, people, count, 1) for way in ways)
         # Votes that are drawn again and again say nothing about coverage.
         table(f"{name}, in {count} replays.", rows, 5)
