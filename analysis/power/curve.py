@@ -190,7 +190,8 @@ def _notes(analysis: PowerAnalysis) -> Iterator[str]:
                 f"With {design.items} {design.item_name}, {target:.0%} power would take more than "
                 f"{most_suggested(design):,} participants."
             )
-    elif not analysis.cheapest and (more := _broader(smallest.design)):
+    # The formula is for one difference, and would promise too much for a lead over every rival.
+    elif not (analysis.cheapest or design.tests_lead) and (more := _broader(smallest.design)):
         needed = size_for(target, more, analysis.preference)
         if needed < 0.75 * smallest.design.participants:
             yield (
