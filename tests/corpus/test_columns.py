@@ -116,6 +116,7 @@ def test_lists_are_no_texts_until_they_are_joined(tmp_path):
 def test_the_heading_abstract_is_no_part_of_one(tmp_path):
     headed = ["Abstract: We", "ABSTRACT. We", "Abstract—We", "AbstractWe", "Abstract We"]
     plain = ["Abstract art sells.", "Abstract Meaning Representation", "Abstracts: a study"]
-    rows = ["abstract", "Abstract:", "Abstract: n/a", *headed, *plain]
+    texts = ["Abstract:", "Abstract: n/a", *headed, *plain]
+    rows = ["abstract", *(f"<jats:p>{text}</jats:p>" for text in texts)]
     (path := tmp_path / "a.csv").write_text("\n".join(rows))
     assert [text for _, text in ingested(path)] == ["We"] * len(headed) + plain

@@ -55,7 +55,6 @@ def test_real_files_agree_with_the_standard_librarys_parser(reference):
                 home = "Article/" if citation.tag == "MedlineCitation" else ""
                 sections = citation.findall(f"{home}Abstract/AbstractText")
                 words = " ".join("".join(section.itertext()) for section in sections).split()
-                words = words[1:] if words[:2] == ["Abstract", "Here"] else words
                 date = citation.find(".//PubDate")
                 year = date.findtext("Year") or date.findtext("MedlineDate")[:4]
                 expected.append((citation.findtext("PMID"), int(year), words))

@@ -114,12 +114,14 @@ def test_feedback_goes_to_its_arm_and_to_practice_and_no_page_holds_a_key(open_s
         folder, arm=[{"name": "told", "feedback": True}, {"name": "not"}], trials={"practice": 1}
     )
     told = {}
-    for number in (1, 2):
-        (person := site.participant(number)).begin()
+    both = [site.participant(number) for number in (1, 2)]
+    for person in both:
+        person.begin()
+    for person, stored in zip(both, site.people(), strict=True):
         assert "correct" not in site.client.get(f"{person.address}/pairs").text
         sent = [{"answers": [{"position": at, "choice": "left"}]} for at in range(1, 11)]
         replies = [site.client.post(f"{person.address}/answers", json=each).json for each in sent]
-        told[site.people()[-1].arm] = [reply.get("feedback", "") for reply in replies]
+        told[stored.arm] = [reply.get("feedback", "") for reply in replies]
     assert [sum(map(bool, told[arm])) for arm in ("told", "not")] == [10, 1]
     ratings = site.export().ratings
     assert ratings.passed[ratings.arm == "told"].tolist() == [

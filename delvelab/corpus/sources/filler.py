@@ -7,12 +7,6 @@ _PLACEHOLDER = re.compile(
     r"|abstract(?: (?:is )?(?:not |un)(?:available|provided|found))?|not available|n/a|[-.?]+)"
     r"(?: for this (?:article|paper|item))?[\]).]*"
 )
-# Without a mark after it the word may begin a sentence, as in "Abstract Meaning Representation".
-_HEADING = re.compile(
-    r"(?:Abstract|ABSTRACT)(?:\s*[:.—–\n]|\s+-\s|(?=[A-Z][a-z])"
-    r"|(?=\s+(?:An?|The|This|We|In|Here|Background|Objectives?|Purpose|Introduction)\b))\s*"
-    r"|ABSTRACT\s+(?=[A-Z][a-z])"
-)
 _SIGN = r"(?:[©Ⓒⓒ]|\([Cc]\))"
 _NOTICE = (
     rf"(?:(?:Crown )?Copyright:? ?)?[©Ⓒⓒ]|(?:Crown )?Copyright:? ?(?:{_SIGN}|[12]\d{{3}}\b)"
@@ -37,10 +31,9 @@ MAX_NOTICE_CHARS = 600
 
 
 def without_filler(abstract: str) -> str:
-    """Return an abstract without its heading and copyright notice, or "" for a placeholder."""
-    for filler in (_HEADING, _LEADING):
-        if leading := filler.match(abstract):
-            abstract = abstract[leading.end() :]
+    """Return an abstract without its copyright notice, or "" for a placeholder."""
+    if leading := _LEADING.match(abstract):
+        abstract = abstract[leading.end() :]
     start = max(0, len(abstract) - MAX_NOTICE_CHARS)
     hints = [at for hint in _HINTS if (at := abstract.find(hint, start)) >= 0]
     if hints and (trailing := _TRAILING.search(abstract, max(0, min(hints) - 10))):

@@ -15,6 +15,12 @@ _TAG = re.compile(
 )
 _END_TAG = re.compile(r"</\w|/>|<br>")
 _HEADING = re.compile(rf"(?is)<((?:\w+:)?(?:title|h[1-6])){_ATTRIBUTES}>.{{0,200}}?</\1>")
+# Without a mark after it the word may begin a sentence, as in "Abstract Meaning Representation".
+_UNTAGGED_HEADING = re.compile(
+    r"(?:Abstract|ABSTRACT)(?:\s*[:.—–\n]|\s+-\s|(?=[A-Z][a-z])"
+    r"|(?=\s+(?:An?|The|This|We|In|Here|Background|Objectives?|Purpose|Introduction)\b))\s*"
+    r"|ABSTRACT\s+(?=[A-Z][a-z])"
+)
 # Some publishers put a whole LaTeX preamble before each formula.
 _LATEX = re.compile(r"(?s)<((?:\w+:)?(?:tex-math|annotation))\b[^>]*>.*?</\1>")
 _ENTITY = re.compile(r"&#?\w+;")
@@ -27,6 +33,7 @@ def without_markup(abstract: str) -> str:
         if "<" in abstract and _END_TAG.search(abstract) and _TAG.search(abstract):
             abstract = _HEADING.sub(" ", _LATEX.sub(" ", abstract))
             abstract = " ".join(_TAG.sub(lambda tag: " " if tag["block"] else "", abstract).split())
+            abstract = _without_heading(abstract)
         if "&" not in abstract:
             break
         abstract = _ENTITY.sub(lambda entity: html.unescape(entity[0]), abstract)
@@ -40,4 +47,9 @@ def from_inverted_index(cell: str) -> str | None:
         words = sorted((int(place), word) for word, places in index.items() for place in places)
     except (AttributeError, TypeError, ValueError):
         return None
-    return " ".join(word for _, word in words)
+    return _without_heading(" ".join(word for _, word in words))
+
+
+def _without_heading(abstract: str) -> str:
+    heading = _UNTAGGED_HEADING.match(abstract)
+    return abstract[heading.end() :] if heading else abstract

@@ -120,7 +120,9 @@ def test_an_upload_is_checked_and_the_study_backed_up(site, online, tmp_path):
     incoming, backup = shutil.copytree(online / "study", tmp_path / "in"), tmp_path / "backup.zip"
     assert check_and_back_up(incoming, tmp_path / "nothing-yet", backup) == []
     site.participant(1).begin()
-    assert check_and_back_up(incoming, site.folder, backup) == ["prolific.url changed"]
+    assert check_and_back_up(incoming, site.folder, backup) == [
+        'prolific.url changed from "" to "https://study.localhost"'
+    ]
     assert restore_study(backup, tmp_path / "restored") == 1
     configure(incoming, points=5)
     with pytest.raises(UserError, match="would change what their answers mean"):
