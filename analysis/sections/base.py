@@ -27,6 +27,8 @@ from delvelab.analysis.mixed.failure import FitFailed
 from delvelab.analysis.mixed.result import Fit
 from delvelab.analysis.preference.conditions import Baseline, ConditionFit, fit_conditions
 from delvelab.analysis.preference.controls import held_at
+from delvelab.analysis.preference.means import Means, fit_means
+from delvelab.analysis.preference.ranking import Ranking, fit_ranking
 from delvelab.analysis.ratings.exclusions import Screening
 from delvelab.analysis.ratings.models import fit
 from delvelab.analysis.ratings.reading import Reading
@@ -93,6 +95,14 @@ class Data:
     @cached_property
     def primary(self) -> Estimate | None:
         return self.conditions.primary(self.baseline) if self.ratings.by_condition else None
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return fit_ranking(self.ratings, self.options.controls)
+
+    @cached_property
+    def means(self) -> Means:
+        return fit_means(self.ratings)
 
     @cached_property
     def main_model(self) -> Fit | FitFailed:

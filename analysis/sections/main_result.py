@@ -101,9 +101,14 @@ def _mean(ratings: Ratings) -> Result:
 
 
 def differences_between(data: Data, ratings: Ratings) -> pd.DataFrame:
+    """Return the differences between systems, from the report's own fit where it has them."""
     if ratings.form == "score":
-        return fit_means(beside_candidates(data, ratings)).differences
-    return fit_ranking(ratings, data.options.controls).differences
+        scores = beside_candidates(data, ratings)
+        return (data.means if scores is data.ratings else fit_means(scores)).differences
+    is_analysed = ratings is data.ratings
+    return (
+        data.ranking if is_analysed else fit_ranking(ratings, data.options.controls)
+    ).differences
 
 
 def _lead(data: Data, first: str, second: str, ratings: Ratings) -> Result:

@@ -8,7 +8,7 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from delvelab.analysis.preference.means import Means, fit_means
+from delvelab.analysis.preference.means import Means
 from delvelab.analysis.ratings.typed import Ratings, Scale
 from delvelab.analysis.sections.base import Block, Data, Plot, Section, clustering, records
 from delvelab.analysis.sections.figures import MAX_ROWS, means_figure
@@ -30,8 +30,7 @@ def applies(data: Data) -> bool:
 
 
 def build(data: Data) -> Section:
-    scores = data.ratings.critical
-    means = fit_means(scores)
+    scores, means = data.ratings.critical, data.means
     table, differences, scale = means.table, means.differences, means.scale
     top = f" The first {MAX_ROWS} systems are shown." if len(table) > MAX_ROWS else ""
     draw = partial(means_figure, series={"": table}, scale=scale)

@@ -34,8 +34,7 @@ def applies(data: Data) -> bool:
 
 
 def build(data: Data) -> Section:
-    controls = data.options.controls
-    ranking = fit_ranking(data.ratings, controls)
+    controls, ranking = data.options.controls, data.ranking
     table, differences = ranking.table, ranking.differences
     differences = differences.assign(
         p_holm=holm(differences["p"]), q=benjamini_hochberg(differences["p"])

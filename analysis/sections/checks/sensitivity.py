@@ -55,7 +55,9 @@ class Refits:
         if criterion:
             kept &= trials.table["criterion"] == criterion
         if (key := kept.to_numpy().tobytes()) not in self._known:
-            self._known[key] = self._fit(trials.take(kept))
+            analysed = self._data.ratings
+            is_same = trials.table.index[kept].equals(analysed.table.index)
+            self._known[key] = self._fit(analysed if is_same else trials.take(kept))
         return replace(self._known[key], name=name)
 
     def _fit(self, kept: Ratings) -> Alternative:
