@@ -3,12 +3,20 @@ BIN := .venv/bin
 LOCK := requirements-dev.lock
 EXTRAS := models,tagging,postgres,cluster,fast
 
-.PHONY: demo install test lint test-wheel bench reference lock
+.PHONY: demo install check test lint test-wheel bench reference lock
 
 demo: .venv/core
 	$(BIN)/delvelab demo
 
 install: .venv/everything
+
+# The tests that need no language model, browser or PostgreSQL, and are quick.
+QUICK := study tables words stats files cli corpus analysis/preference analysis/ratings \
+	analysis/test_disguises.py analysis/test_scores.py experiment/test_participants.py \
+	experiment/test_kinds.py experiment/test_panel.py experiment/test_export.py
+
+check: .venv/everything
+	$(BIN)/pytest -n 2 --dist loadfile -k "not postgresql" $(addprefix tests/,$(QUICK))
 
 test: .venv/everything
 	$(BIN)/pytest -n 2 --dist loadfile

@@ -58,7 +58,8 @@ def decode_reply(tokenizer: Any, prompt: list[int], reply: list[int]) -> str:
     if getattr(tokenizer, "response_template", None):
         text = tokenizer.parse_response(reply, prefix=prompt).get("content") or ""
     else:
-        opening = opened_reasoning(tokenizer.decode(prompt[-_OPENING_TOKENS:]))
+        ending = tokenizer.decode(prompt[-_OPENING_TOKENS:], clean_up_tokenization_spaces=False)
+        opening = opened_reasoning(ending)
         text = opening + tokenizer.decode(reply, clean_up_tokenization_spaces=False)
     text = without_reasoning(text)
     added = tokenizer.added_tokens_decoder
