@@ -119,10 +119,15 @@ def export_from(
             details["systems"] = names.listed
         if settings.focused:
             details["focus"] = [names.label_of_listed(name) for name in settings.focused]
-        if settings.looks > 1:
-            last = last_look(connection, settings)
+        # The looks were taken as served, whatever study.toml has been changed to since.
+        if (planned := read_state(connection, "settings").get("looks", settings.looks)) > 1:
+            last = last_look(connection, settings.model_copy(update={"looks": planned}))
             step = last.step if last.is_clear else read_state(connection, "look")
-            details["look"] = {"step": min(step, settings.looks), "is_clear": last.is_clear}
+            details["look"] = {
+                "planned": planned,
+                "step": min(step, planned),
+                "is_clear": last.is_clear,
+            }
     if folder and (folder / OUTPUTS).is_file():
         # A file that is being edited must not keep anyone from their data.
         with suppress(UserError):

@@ -28,8 +28,8 @@ def planned_looks(sources: Sequence[Source]) -> Look | None:
     """Return the strictest look of any of these sources, or None if none planned several."""
     found = []
     for source in sources:
-        if source.settings and (planned := source.settings.looks) > 1:
-            look = source.recorded.get("look")
+        look = source.recorded.get("look") or {}
+        if source.settings and (planned := look.get("planned", source.settings.looks)) > 1:
             own = (min(look["step"], planned), look["is_clear"], True) if look else ()
             found.append(Look(planned, *own))
     return min(found, key=lambda look: look.level, default=None)

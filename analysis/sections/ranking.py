@@ -110,7 +110,9 @@ def _methods(data: Data, table: pd.DataFrame) -> str:
         f" The difference between the two texts in {_controls(data)} was included, and scores "
         "are given where it is zero."
     )
+    steered = "Systems were shown more often the likelier they were to be the best so far. "
     return (
+        f"{steered if data.settings and data.settings.focus == 'best' else ''}"
         f"We ranked {len(table):,} systems with a Bradley-Terry model of "
         f"{basis}, counting a tie as half a win and centring the scores on zero."
         f"{covariates if controls else ''} {clustering(ratings)} Differences between systems "

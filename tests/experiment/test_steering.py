@@ -13,6 +13,7 @@ from delvelab.analysis.power import Preference
 from delvelab.errors import UserError
 from delvelab.experiment import (
     check_study,
+    export_study,
     init_study,
     preregister_study,
     simulate_study,
@@ -113,6 +114,7 @@ def test_the_focus_goes_to_the_systems_that_may_win(tmp_path, criterion):
     table = export.scores if criterion else export.ratings
     late = table[table.participant.isin(export.participants.participant[20:])]
     shown = Counter(late.filter(regex="^system").to_numpy().ravel())
+    assert bool(criterion == [LABELS]) or "likelier" in str(analysed(export, tmp_path / "e").parts)
     assert min(shown["a"], shown["b"]) > 2 * max(shown[name] for name in "cde")
     by_prompt = table.item_set.value_counts()
     assert by_prompt.max() < 1.5 * by_prompt.min()
@@ -139,6 +141,31 @@ def test_the_server_steers_by_itself_and_those_under_way_finish(open_site, tmp_p
     page = words(site.client.get("/admin/"))
     assert "as planned for look 1 of 4" in page
     assert "Ratings per system" not in page
+    assert "3 systems" not in page and "pairs of systems" not in page and "30 prompts" in page
+
+
+def test_going_on_after_the_last_look_is_said_in_the_finding(open_site, tmp_path):
+    folder = study_of(tmp_path / "s", "ab", 30, looks=2, max_participants=4, **PLAIN)
+    password = new_password(folder)
+    site = open_site(folder)
+    del site.app.extensions["steerer"]
+    post(site, "/admin/login", password=password)
+    for number in range(4):
+        site.participant(number).take_study(12)
+        steer(site.study, site.database, site.clock)
+    assert "goes on" not in words(site.client.get("/admin/"))
+    assert "allow for the looks" in str(analysed(site.export(), tmp_path / "planned"))
+
+    configure(folder, looks=1)
+    assert analysed(export_study(folder), tmp_path / "unserved").looks["planned"] == 2
+
+    configure(folder, looks=2, max_participants=8)
+    longer = open_site(folder)
+    longer.clock.now = site.clock() + 1
+    export = longer.export()
+    export.details["edits"][0]["at"] = longer.clock()
+    said = str(analysed(export, tmp_path / "longer"))
+    assert "max_participants changed after a look" in said and "allow for the looks" not in said
 
 
 def test_a_look_waits_for_another_host_until_its_claim_lapses(open_site, tmp_path):
