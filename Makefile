@@ -18,8 +18,9 @@ QUICK := study tables words stats files cli corpus analysis/preference analysis/
 check: .venv/everything
 	$(BIN)/pytest -n 2 --dist loadfile -k "not postgresql" $(addprefix tests/,$(QUICK))
 
+# One worker more than two cores, since tests of browsers and servers spend much time waiting.
 test: .venv/everything
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 3 --dist loadfile
 
 lint: .venv/everything
 	$(BIN)/ruff check .

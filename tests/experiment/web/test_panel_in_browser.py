@@ -51,13 +51,14 @@ def test_three_weeks_of_checkpoints_on_the_same_link(browser, tmp_path):
             else:
                 # An answer waits offline while the rater is away for a day.
                 at_pair(page, 1)
-                context.set_offline(True)
+                # A closing page can send past the browser's offline mode, but not to no server.
+                server.kill()
                 rate(page, 1)
                 expect(page.locator("#stop")).to_be_disabled()
                 page.close()
                 with open_data(folder)[1] as database, database.writing() as connection:
                     connection.execute(runs.update().values(seen_at=runs.c.seen_at - 86_400))
-                context.set_offline(False)
+                server.start()
                 (page := context.new_page()).goto(link)
             rate(page, 1 if week == "week2" else 2)
             expect(page.locator("main")).to_contain_text("nothing more for you")
