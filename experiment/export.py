@@ -33,7 +33,7 @@ from delvelab.files.outputs import Record, atomic_folder, atomic_write
 from delvelab.study.criteria import KINDS
 from delvelab.study.criteria.base import Row
 from delvelab.study.exclusions import excluding_rule
-from delvelab.study.files import OUTPUTS, PREREGISTRATION, SETTINGS
+from delvelab.study.files import OUTPUTS, PREREGISTRATION, SCORES, SETTINGS
 from delvelab.study.items import GROUPING, Item, items_table, name_in_ratings
 from delvelab.study.output_files import read_outputs
 from delvelab.study.outputs import missing_outputs
@@ -166,7 +166,7 @@ def write_export(export: Export, out: Path | str, record: Record | None = None) 
         for name in ("ratings", "participants", "items"):
             write_csv(getattr(export, name), draft / f"{name}.csv")
         if not export.settings.only_compares:
-            write_csv(export.scores, draft / "scores.csv")
+            write_csv(export.scores, draft / SCORES)
         # Codes and exit addresses would let anyone claim pay or credit.
         public = export.settings.model_copy(update={"codes": Codes(), "link": Link()})
         (draft / SETTINGS).write_text(settings_text(public), "utf-8")

@@ -26,7 +26,7 @@ from delvelab.experiment.storage.database import Database
 from delvelab.experiment.storage.history import add_entry
 from delvelab.experiment.storage.schema import looks, runs
 from delvelab.experiment.storage.state import read_state, served_names, write_state
-from delvelab.study.looks import is_renewal_due, look_size
+from delvelab.study.looks import is_renewal_due, look_reached, nearest_look
 from delvelab.study.roles import RunKind
 from delvelab.study.settings import StudySettings
 
@@ -146,13 +146,11 @@ def _due(connection: sa.Connection, study: Study, now: float) -> _Due:
     step, nearest, ended = 0, 1, 0
     if (count := settings.looks) > 1:
         done, planned = work_done(connection, study, now)
-        # The last look is the report itself.
-        reached = (n for n in range(last.step + 1, count) if look_size(planned, count, n) <= done)
-        step = max(reached, default=0) if done < planned else 0
-        nearest = min(max(round(count * done / max(planned, 1)), 1), count)
+        reached, nearest = look_reached(done, planned, count), nearest_look(done, planned, count)
+        step = reached if reached > last.step else 0
     if settings.focus == "best":
         ended = connection.scalar(_ENDED_RUNS) or 0
-        ended *= is_renewal_due(ended, read_state(connection, "weighed_runs"))
+        ended = ended if is_renewal_due(ended, read_state(connection, "weighed_runs")) else 0
     return _Due(last, step, nearest, ended)
 
 

@@ -29,7 +29,7 @@ from delvelab.analysis.ratings.typed import Ratings, Scale
 from delvelab.stats.arrays import Codes, Floats
 from delvelab.study.assignment import Assignment, Block, Tally, arm_counter, counters
 from delvelab.study.items import LETTERS, Item, items_table
-from delvelab.study.looks import can_close_early, look_levels, look_size
+from delvelab.study.looks import can_close_early, look_levels, look_reached, nearest_look
 from delvelab.study.roles import RATED
 from delvelab.study.simulated import Preference, Terms
 
@@ -53,12 +53,11 @@ class Turn(NamedTuple):
 
     def look_due(self, looks: int) -> int:
         """Return the step of the latest look before the report that is reached, or 0."""
-        reached = sum(look_size(self.planned, looks, n) <= self.done for n in range(1, looks))
-        return reached if self.done < self.planned else 0
+        return look_reached(self.done, self.planned, looks)
 
     def last_level(self, looks: int) -> float:
         """Return the report's level if the study ends here. A panel may leave work undone."""
-        return look_levels(looks)[max(round(looks * self.done / self.planned), 1) - 1]
+        return look_levels(looks)[nearest_look(self.done, self.planned, looks) - 1]
 
 
 @dataclass(frozen=True)

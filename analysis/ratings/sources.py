@@ -19,13 +19,12 @@ from delvelab.analysis.ratings.surveys import as_survey, matching, one_answer_pe
 from delvelab.analysis.ratings.texts import with_item_texts
 from delvelab.analysis.ratings.tidy import tidy_trials
 from delvelab.errors import UserError
-from delvelab.study.files import ITEMS, PREREGISTRATION, SETTINGS
+from delvelab.study.files import ITEMS, PREREGISTRATION, SCORES, SETTINGS
 from delvelab.study.settings import StudySettings, read_settings
 from delvelab.tables import MAX_BYTES, read_table
 
 Origin = Path | str | pd.DataFrame
 RATINGS, PARTICIPANTS, RECORD = "ratings.csv", "participants.csv", "export.record.json"
-SCORES = "scores.csv"
 SIMULATED_RECORD = "simulate.record.json"
 # What an export's record says that its tables cannot: of people who have no rows in them, of
 # interim reports, of edits, of outputs that could not be shown, of when it was made, and of

@@ -11,7 +11,7 @@ from delvelab.errors import UserError
 from delvelab.files.outputs import Record, atomic_folder
 from delvelab.judge.judgment import Judgment
 from delvelab.llm.request import UNANSWERED
-from delvelab.study.files import ITEMS, RATINGS, SETTINGS
+from delvelab.study.files import ITEMS, RATINGS, SCORES, SETTINGS
 from delvelab.study.items import items_table
 from delvelab.study.settings.template import settings_text
 from delvelab.tables import write_csv
@@ -33,7 +33,7 @@ def save_judgment(result: Judgment, folder: Path | str, record: Record | None = 
     with atomic_folder(Path(folder), replace(record, settings=settings)) as draft:
         write_csv(result.ratings, draft / RATINGS)
         if not result.scores.empty:
-            write_csv(result.scores, draft / "scores.csv")
+            write_csv(result.scores, draft / SCORES)
         write_csv(items_table(result.pairs.items), draft / ITEMS)
         (draft / SETTINGS).write_text(settings_text(result.pairs.settings), "utf-8")
         if not result.failures.empty:

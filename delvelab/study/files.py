@@ -11,5 +11,6 @@ OUTPUTS = "outputs.csv"
 DEBRIEF = "debrief.md"
 PREREGISTRATION = "preregistration.json"
 
-# Only an export has this.
+# Only an export has these.
 RATINGS = "ratings.csv"
+SCORES = "scores.csv"

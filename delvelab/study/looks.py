@@ -16,6 +16,17 @@ def look_size(planned: int, looks: int, step: int) -> int:
     return -(-planned * step // looks)
 
 
+def look_reached(done: int, planned: int, looks: int) -> int:
+    """Return the step of the latest look that is reached, or 0. The last is left to the report."""
+    reached = sum(look_size(planned, looks, step) <= done for step in range(1, looks))
+    return reached if done < planned else 0
+
+
+def nearest_look(done: int, planned: int, looks: int) -> int:
+    """Return the step of the look whose level a report has, if the study ends here."""
+    return min(max(round(looks * done / max(planned, 1)), 1), looks)
+
+
 @cache
 def look_levels(looks: int, alpha: float = 0.05) -> tuple[float, ...]:
     """Return the level of each look's two-sided test, so that together they err with `alpha`.
